@@ -4,12 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .api.changes import Changes
     from .api.functions import Crowdsim, aio, chaos, compare, find_knee, load, probe
     from .api.run import CheckNotPassed, Run
     from .model.errors import CrowdsimError, MissingPrerequisite, UsageError
     from .profile.profile import Profile
 
 __all__ = [
+    "Changes",
     "CheckNotPassed",
     "Crowdsim",
     "CrowdsimError",

@@ -41,16 +41,24 @@ def under_bare_pytest() -> bool:
 
 
 def decide(plan: Plan, policy: Policy) -> Permit | Refusal:
-    address = plan.target.address[0]
-    unmet = [] if plan.target.command else _unlisted(plan, policy)
-    ceiling = _ceiling(plan, policy)
-    if plan.peak_rps > ceiling and not policy.override_typed:
-        unmet.append(_too_fast(plan.peak_rps, ceiling, policy))
-    remote = policy.local_only and not is_loopback(address)
-    if remote:
-        unmet.append(f"{address} is not this machine, and a bare pytest stays here. Add to the command:")
-        unmet.append("    --crowdsim-remote")
-    return Refusal(tuple(unmet), remote) if unmet else Permit(plan, frozenset({address}), plan.peak_rps)
+    unmet: dict[str, None] = {}  # the two sides of a comparison may fall short in the same way
+    remote = False
+    for side in plan.sides:
+        address, ceiling = side.target.address[0], _ceiling(side, policy)
+        if not side.target.command and (lines := _unlisted(side, policy)):
+            unmet["\n".join(lines)] = None
+        if side.peak_rps > ceiling and not policy.override_typed:
+            unmet[_too_fast(side.peak_rps, ceiling, policy)] = None
+        if policy.local_only and not is_loopback(address):
+            remote = True
+            lead = f"{address} is not this machine, and a bare pytest stays here. Add to the command:"
+            unmet[f"{lead}\n    --crowdsim-remote"] = None
+    return Refusal(tuple(unmet), remote) if unmet else _permit(plan)
+
+
+def _permit(plan: Plan) -> Permit:
+    baseline = _permit(plan.turns.baseline) if plan.turns else None
+    return Permit(plan, frozenset({plan.target.address[0]}), plan.peak_rps, baseline)
 
 
 def matches(host: str, entry: str) -> bool:

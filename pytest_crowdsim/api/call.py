@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Coroutine, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..checks.frame import Finished
@@ -32,7 +32,7 @@ class Call:
 
     @classmethod
     def of(cls, subject: Subject, with_load: bool, enforce: bool, keywords: Mapping[str, Any]) -> "Call":
-        host = ambient.hosts[-1]() if ambient.hosts else Host()
+        host = current_host()
         options = {
             name: os.fspath(value) if isinstance(value, os.PathLike) else value
             for name, value in keywords.items()
@@ -47,7 +47,7 @@ class Call:
             raise UsageError(f"{next(iter(request))} goes with a URL; in a profile, set it on a class.")
         else:
             profile = _profile(subject, host)
-            chooses_target = options.keys() & {"target", "base_url"}
+            chooses_target = options.keys() & {"target", "base_url", "candidate"}
             options = options if chooses_target else host.profile_defaults() | options
         overrides = read_overrides(options)
         if not with_load and (unused := sorted(options.keys() - PROBE_OPTIONS - {"safe_peak_rps"})):
@@ -56,6 +56,12 @@ class Call:
         reading = profile.read()
         host.set_up(reading.block.fixtures)
         return cls(host, make_plan(select(reading, overrides), with_load, host.read_fixture), enforce)
+
+    def against(self, baseline: "Call") -> "Call":
+        """For two URLs, which may differ in their paths too."""
+        assert self.plan.turns
+        assert baseline.plan.turns
+        return replace(self, plan=replace(self.plan, turns=baseline.plan.turns))
 
     def run(self) -> Run:
         __tracebackhide__ = True
@@ -89,6 +95,10 @@ class Call:
         if run.verdict != "pass" and (self.enforce or run.verdict != "fail"):
             self.host.end(run, run.verdict, run.reason)
         return run
+
+
+def current_host() -> Host:
+    return ambient.hosts[-1]() if ambient.hosts else Host()
 
 
 def refuse_inside_a_loop(name: str) -> None:

@@ -1,10 +1,12 @@
 """The checks as functions. The `crowdsim` fixture holds the same ones."""
 
+import asyncio
 from collections.abc import Coroutine
 from typing import Any, NoReturn
 
 from ..model.errors import UsageError
 from .call import Call, Subject, refuse_inside_a_loop
+from .comparing import are_runs, between_runs, live_call
 from .run import Run
 
 
@@ -22,12 +24,23 @@ def load(subject: Subject, /, *, enforce: bool = True, **options: Any) -> Run:
     return Call.of(subject, True, enforce, options).run()
 
 
-def find_knee(*_subjects: Any, **_options: Any) -> NoReturn:
-    raise UsageError("This version cannot search for a knee; call load with a ramp, and read run.knee.")
+def find_knee(subject: Subject, /, *, enforce: bool = True, **options: Any) -> Run:
+    """Search between `start` and `peak` for the highest rate that the target sustains. It is `run.knee.clean_rps`."""
+    __tracebackhide__ = True
+    refuse_inside_a_loop("find_knee")
+    return Call.of(subject, True, enforce, options | {"kind": "knee"}).run()
 
 
-def compare(*_subjects: Any, **_options: Any) -> NoReturn:
-    raise UsageError("This version cannot compare targets; call load on each, and assert on the two runs.")
+def compare(*subjects: Any, enforce: bool = True, **options: Any) -> Any:
+    """Two URLs, or a profile's `baseline` and `candidate`, are loaded in turns and give a `Run` with a verdict.
+
+    Two finished runs give their `Changes`, with no verdict: assert on those yourself.
+    """
+    __tracebackhide__ = True
+    if are_runs(subjects):
+        return between_runs(subjects, options)
+    refuse_inside_a_loop("compare")
+    return live_call(subjects, enforce, options).run()
 
 
 def chaos(*_subjects: Any, **_options: Any) -> NoReturn:
@@ -43,11 +56,13 @@ class Awaitables:
     def load(self, subject: Subject, /, *, enforce: bool = True, **options: Any) -> Coroutine[Any, Any, Run]:
         return Call.of(subject, True, enforce, options).awaitable()
 
-    async def find_knee(self, *subjects: Any, **options: Any) -> NoReturn:
-        find_knee(*subjects, **options)
+    def find_knee(self, subject: Subject, /, *, enforce: bool = True, **options: Any) -> Coroutine[Any, Any, Run]:
+        return Call.of(subject, True, enforce, options | {"kind": "knee"}).awaitable()
 
-    async def compare(self, *subjects: Any, **options: Any) -> NoReturn:
-        compare(*subjects, **options)
+    def compare(self, *subjects: Any, enforce: bool = True, **options: Any) -> Coroutine[Any, Any, Any]:
+        if are_runs(subjects):
+            return asyncio.sleep(0, between_runs(subjects, options))
+        return live_call(subjects, enforce, options).awaitable()
 
     async def chaos(self, *subjects: Any, **options: Any) -> NoReturn:
         chaos(*subjects, **options)

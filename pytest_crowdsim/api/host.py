@@ -26,6 +26,7 @@ class Host:
 
     def __init__(self) -> None:
         self.read_fixture: FixtureReader = outside_pytest
+        self.archive = Archive(output_folder(Path.cwd()))
         self.awaitables: list[Coroutine[Any, Any, Run]] = []
 
     def set_up(self, fixtures: list[str]) -> None:
@@ -43,8 +44,7 @@ class Host:
     @contextmanager
     def setting(self, stop: Stop) -> Iterator[Setting]:
         display = display_on(sys.stderr) if sys.stderr else None
-        archive = Archive(output_folder(Path.cwd()))
-        setting = Setting(Policy(local_only=under_bare_pytest()), archive, stop=stop, display=display)
+        setting = Setting(Policy(local_only=under_bare_pytest()), self.archive, stop=stop, display=display)
         try:
             yield setting
         finally:

@@ -11,6 +11,7 @@ from ..model import summary
 from ..model.summary import ClassFigures, LoadResult, ProbeResult, ProbeSample, StepFigures
 from ..model.verdict import Verdict
 from ..report import text
+from .changes import Changes
 
 Ending = Callable[["Run", Verdict, str], NoReturn]
 
@@ -77,7 +78,7 @@ class Knee:
 
 
 class Run(Figures):
-    """A finished check. Its own figures are those of its last step."""
+    """A finished check. Its own figures are those of its last step, or of the step that a search held."""
 
     def __init__(self, finished: Finished, end: Ending) -> None:
         result = self.result = finished.result
@@ -87,8 +88,13 @@ class Run(Figures):
         self.steps = [_step(step) for step in result.per_step] if isinstance(result, LoadResult) else []
         self.samples: list[ProbeSample] = result.samples if isinstance(result, ProbeResult) else []
         last = self.steps[-1] if self.steps else Figures(cache=getattr(result, "cache", {}))
+        if isinstance(result, LoadResult) and result.kind == "knee" and result.quoted_step:
+            last = _step(result.quoted_step)
         super().__init__(**{name: getattr(last, name) for name in Figures.__dataclass_fields__})
-        self.classes = self.steps[-1].classes if self.steps else {}
+        self.classes = last.classes if isinstance(last, Step) else {}
+        comparison = result.comparison if isinstance(result, LoadResult) else None
+        self.comparison = Changes(comparison) if comparison else None
+        self.follow_ups = [Run(each, end) for each in finished.others]
         knee = getattr(result, "knee", None) or summary.Knee(refused=True, reason="Only a load check has a knee.")
         self.knee = Knee(knee, lambda reason: end(self, "knee_refused", reason))
 

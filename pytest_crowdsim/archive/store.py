@@ -23,10 +23,10 @@ OUT_VARIABLE = "CROWDSIM_OUT"
 DEFAULT_FOLDER = "crowdsim-out"
 SUMMARY, PROBE, PROFILE = "summary.json", "probe.json", "profile.json"
 CEILING = "ceiling.json"
-MARKDOWN, HTML, INDEX = "report.md", "report.html", "index.html"
+MARKDOWN, HTML, INDEX, HISTORY = "report.md", "report.html", "index.html", "history.html"
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-\w+")
-_RESULTS: dict[str, type[Result]] = {"load": LoadResult, "probe": ProbeResult}
+_RESULTS: dict[str, type[Result]] = {"probe": ProbeResult} | dict.fromkeys(("load", "knee", "compare"), LoadResult)
 
 
 def output_folder(root: Path, chosen: str | None = None, typed_in: Path | None = None) -> Path:
@@ -55,7 +55,7 @@ class Archive:
         with self.writing():
             self.folder.mkdir(parents=True, exist_ok=True)
             # Not in a folder that holds other things, where it would hide those too.
-            if all(name in (INDEX, CEILING) or _RUN_ID.fullmatch(name) for name in os.listdir(self.folder)):
+            if all(name in (INDEX, HISTORY, CEILING) or _RUN_ID.fullmatch(name) for name in os.listdir(self.folder)):
                 write(self.folder / ".gitignore", "*\n")
             with tempfile.TemporaryFile(dir=self.folder, buffering=0) as trial:
                 trial.write(b"\n")
@@ -76,12 +76,18 @@ class Archive:
 
     def run_ids(self) -> list[str]:
         """Newest first. A run that is still going, or was killed, has no result and is left out."""
-        names = os.listdir(self.folder) if os.path.isdir(self.folder) and os.access(self.folder, os.R_OK) else []
-        return [name for name in sorted(filter(_RUN_ID.fullmatch, names), reverse=True) if self._result_file(name)]
+        return list(filter(self._result_file, self.folders()))
 
-    def resolve(self, name: str) -> str:
+    def folders(self) -> list[str]:
+        """Of every run that began, newest first."""
+        names = os.listdir(self.folder) if os.path.isdir(self.folder) and os.access(self.folder, os.R_OK) else []
+        return sorted(filter(_RUN_ID.fullmatch, names), reverse=True)
+
+    def resolve(self, name: str, with_probes: bool = True) -> str:
         """`previous` is the run before `latest` of the same kind, so a probe does not come between two loads."""
         ids = self.run_ids()
+        if name in ("latest", "previous") and not with_probes:
+            ids = [each for each in ids if self._result_file(each) == SUMMARY]
         if not ids:
             raise UsageError(f"There is no run in {self.folder}; run a check first, or set {OUT_VARIABLE}.")
         if name == "latest":

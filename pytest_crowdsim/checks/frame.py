@@ -3,27 +3,33 @@
 import os
 import shutil
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
 from ..archive.store import Archive
+from ..engine.crew import NoWorker
 from ..engine.dialing import dialer_for
 from ..judge import fault
+from ..judge.load import judge_load
+from ..judge.rulings import Evidence
 from ..model import VERSION, words
 from ..model.errors import CrowdsimError
 from ..model.plan import Permit, Plan
 from ..model.progress import QUEUED, Display, Progress
-from ..model.summary import Result
+from ..model.summary import LoadResult, Result
 from ..model.verdict import Verdict
 from ..safety import Policy, Refusal, decide
 from ..targets.command import program_path
 from ..targets.lock import machine_to_ourselves
-from ..targets.machine import current_commit, describe_machine
+from ..targets.machine import cpu_model, current_commit, describe_machine
 from ..targets.reach import Shortage, Unreachable
+from ..targets.vitals import vitals
 from .advice import advice
+from .baselines import Baselines
 from .publish import publish
+from .server_metrics import add_file, add_series
 from .site import Commands, Site
 from .stopping import Interrupted, Stop
 
@@ -39,6 +45,7 @@ class Setting:
     display: Display | None = None
     nodeid: str | None = None
     on_start: Callable[[str, str], object] | None = None  # given the run's id and kind, just before its first request
+    baselines: Baselines | None = None
 
     def show(self, news: Progress | str) -> None:
         if self.display:
@@ -50,11 +57,11 @@ class Finished:
     result: Result
     folder: Path | None = None  # a refused run is not archived
     remote: bool = False  # refused because a bare pytest stays on this machine
+    others: tuple["Finished", ...] = ()  # its follow-up runs, and the discards that it repeated
 
 
 @dataclass(frozen=True)
 class Kind:
-    name: str
     measure: Callable[[Site, Path, Setting], Awaitable[Result]]
     unmeasured: Callable[[Plan, Verdict, str], Result]
 
@@ -65,17 +72,19 @@ def refused(kind: str, refusal: Refusal) -> Finished:
 
 def check_prerequisites(plan: Plan, archive: Archive) -> None:
     """Raises what would otherwise be found only once the check had begun. It starts and sends nothing."""
-    dialer_for(plan.target, ())  # reads the certificates, and needs any extra
-    if command := plan.target.command:
-        for argv in filter(None, (command.argv, command.stop_argv)):
-            program_path(argv[0], command.cwd, os.environ | dict(command.env), plan.secrets)
+    for side in plan.sides:
+        dialer_for(side.target, ())  # reads the certificates, and needs any extra
+        if command := side.target.command:
+            for argv in filter(None, (command.argv, command.stop_argv)):
+                program_path(argv[0], command.cwd, os.environ | dict(command.env), side.secrets)
     archive.prepare()
 
 
-async def conduct(kind: Kind, plan: Plan, setting: Setting) -> Finished:
+async def conduct(kind: Kind, plan: Plan, setting: Setting, probed: bool, follows: str | None) -> Finished:
+    """One run. `probed`: the target has already answered, so silence under load is a failure."""
     permit = decide(plan, setting.policy)
     if isinstance(permit, Refusal):
-        return refused(kind.name, permit)
+        return refused(plan.kind, permit)
     check_prerequisites(plan, setting.archive)
     advised = list(advice(plan, setting.archive))
     async with AsyncExitStack() as stack:
@@ -88,19 +97,25 @@ async def conduct(kind: Kind, plan: Plan, setting: Setting) -> Finished:
         started = datetime.now(UTC)
         folder = setting.archive.new_run(started)
         try:
-            result = await _attempt(kind, permit, folder, setting)
+            result = await _attempt(kind, permit, folder, setting, probed)
         except CrowdsimError:
             shutil.rmtree(folder, ignore_errors=True)  # it holds no result
             raise
         result.warnings += advised
         _stamp(result, plan, setting)
         result.run_id, result.started_at = folder.name, started.isoformat(timespec="seconds")
-        setting.archive.save(result, plan.published_profile)
-        publish(result, setting.archive)
+        if isinstance(result, LoadResult):
+            result.follows = follows
+        store(result, plan, setting.archive)
     return Finished(result, folder)
 
 
-async def _attempt(kind: Kind, permit: Permit, folder: Path, setting: Setting) -> Result:
+def store(result: Result, plan: Plan, archive: Archive) -> None:
+    archive.save(result, plan.published_profile)
+    publish(result, archive)
+
+
+async def _attempt(kind: Kind, permit: Permit, folder: Path, setting: Setting, probed: bool) -> Result:
     plan, site = permit.plan, None
     try:
         if setting.stop.asked():
@@ -108,19 +123,36 @@ async def _attempt(kind: Kind, permit: Permit, folder: Path, setting: Setting) -
         site = setting.commands.site(permit)
         setting.show("waiting for the target")
         await setting.stop.cancelling(site.wait_until_ready(folder.name))
+        site.has_answered |= probed
         if setting.on_start:
-            setting.on_start(folder.name, kind.name)
-        result = await kind.measure(site, folder, setting)
+            setting.on_start(folder.name, plan.kind)
+        result = await _with_server_metrics(kind.measure(site, folder, setting), site)
     except Unreachable as why:
-        result = kind.unmeasured(plan, "unreachable", words.sentence(f"the target is unreachable: {why}"))
+        reason = words.sentence(f"the target is unreachable: {why}")
+        gone = f"The target answered earlier, and has since gone. {reason}"
+        result = kind.unmeasured(plan, "fail", gone) if probed else kind.unmeasured(plan, "unreachable", reason)
     except Shortage as lacking:
         result = kind.unmeasured(plan, "discard", fault.could_not_connect(str(lacking)))
+    except NoWorker as how:
+        result = judge_load(plan, Evidence([], spoilt=fault.lost_worker(str(how))))
     except Interrupted:
         result = kind.unmeasured(plan, "interrupted", f"The run was stopped by {setting.stop.by}.")
-    target = site.target if site else plan.target
-    result.base_url = target.origin + plan.secrets.scrub(target.prefix)
-    if site and site.command and (site.death or result.verdict == "unreachable"):
-        result.target_output = site.command.output() or "(it printed nothing)"
+    site = site or Site(permit, plan.target)
+    result.base_url = site.url
+    for each in filter(None, (site.baseline, site)):
+        if each.command and (each.death or (result.verdict == "unreachable" and not result.target_output)):
+            result.target_output = each.command.output() or "(it printed nothing)"
+    return result
+
+
+async def _with_server_metrics(measuring: Awaitable[Result], site: Site) -> Result:
+    plan, pid = site.permit.plan, site.command and site.command.keeper_pid
+    with vitals(pid, plan.steps[-1].end_s) if pid and plan.steps else nullcontext(()) as recorded:
+        result = await measuring
+    if isinstance(result, LoadResult) and result.timeline:
+        add_series(result, (series for series in recorded if series.samples))
+    if plan.series_file and plan.steps:
+        result.warnings += add_file(result, plan.series_file, plan.series_label)
     return result
 
 
@@ -128,5 +160,5 @@ def _stamp(result: Result, plan: Plan, setting: Setting) -> None:
     result.nodeid, result.version = setting.nodeid, VERSION
     result.profile, result.description, result.check = plan.profile, plan.description, plan.check
     result.target = plan.target.name
-    result.machine, result.commit = describe_machine(), current_commit()
+    result.machine, result.commit = describe_machine() | {"cpu": cpu_model()}, current_commit()
     result.warnings = [*plan.warnings, *result.warnings]

@@ -7,14 +7,13 @@ import asyncio
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from ..model.plan import Plan
-from .frame import Finished, Setting, conduct
-from .load import load_kind
-from .probe import PROBE
+from .frame import Finished, Setting
+from .sequence import whole_check
 
 
 def start_check(plan: Plan, setting: Setting, probed: bool = False) -> Future[Finished]:
     thread = ThreadPoolExecutor(1, "crowdsim")
-    running = thread.submit(asyncio.run, conduct(load_kind(probed) if plan.segments else PROBE, plan, setting))
+    running = thread.submit(asyncio.run, whole_check(plan, setting, probed))
     thread.shutdown(wait=False)
     return running
 

@@ -98,4 +98,4 @@ def _sample(plan: Plan, pool: str, spec: RequestClass, path: str, fetched: Fetch
     )
 
 
-PROBE = Kind("probe", _measure, lambda _plan, verdict, reason: ProbeResult(verdict=verdict, reason=reason))
+PROBE = Kind(_measure, lambda _plan, verdict, reason: ProbeResult(verdict=verdict, reason=reason))

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 from ..engine.requests import Requests
 from ..engine.single import Fetcher
+from ..judge.rulings import Evidence
 from ..model import words
 from ..model.plan import Command, Permit, RequestClass, Target
 from ..targets.command import RunningCommand
-from ..targets.reach import Unreachable, reach
+from ..targets.reach import Shortage, Unreachable, reach
 
 RETRY_S = 0.05
+LAST_CALL_S = 2.0
 
 
 @dataclass
@@ -21,6 +23,15 @@ class Site:
     command: RunningCommand | None = None
     addresses: tuple[str, ...] = ()
     has_answered: bool = False
+    baseline: "Site | None" = None  # the other side of a comparison
+
+    @property
+    def url(self) -> str:
+        return self.target.origin + self.permit.plan.secrets.scrub(self.target.prefix)
+
+    @property
+    def name(self) -> str:
+        return f"{self.target.name} ({self.url})" if self.target.name else self.url
 
     @property
     def death(self) -> str | None:
@@ -33,10 +44,31 @@ class Site:
 
         self.addresses = await reach(self.permit, self.target, dial, timeout_s)
 
+    async def found_dead(self, evidence: Evidence) -> str | None:
+        """A target that dies in a run's last moments fails too few requests to break a limit."""
+        refusing = any(tally.failures["connect"] for record in evidence.records[-1:] for tally in record.classes)
+        if self.death or not refusing or evidence.interrupted_by:
+            return self.death
+        try:
+            await self.connect(LAST_CALL_S)
+        except Shortage:
+            return None
+        except Unreachable:
+            return "the target no longer takes connections"
+        return None
+
     def fetcher(self) -> Fetcher:
         return Fetcher(self.permit, self.target, self.addresses)
 
     async def wait_until_ready(self, run_id: str) -> None:
+        sides = {"baseline": self.baseline, "candidate": self} if self.baseline else {"": self}
+        for role, site in sides.items():
+            try:
+                await site._wait(run_id)
+            except Unreachable as why:
+                raise Unreachable(f"the {role}, {site.name}: {why}" if role else str(why)) from None
+
+    async def _wait(self, run_id: str) -> None:
         """Tries twice at least, and for as long as `ready_timeout` allows."""
         wait_s, timeout_s = self.target.ready_timeout_s, self.permit.plan.timeout_s
         deadline = time.monotonic() + wait_s
@@ -75,12 +107,13 @@ class Commands:
 
     def site(self, permit: Permit) -> Site:
         target = permit.plan.target
+        baseline = self.site(permit.baseline) if permit.baseline else None
         if target.command is None:
-            return Site(permit, target)
+            return Site(permit, target, baseline=baseline)
         if target.command not in self._running:
             self._running[target.command] = RunningCommand(permit, target.command)
         running = self._running[target.command]
-        return Site(permit, replace(target, port=running.port), running)
+        return Site(permit, replace(target, port=running.port), running, baseline=baseline)
 
     def stop(self) -> list[str]:
         """What went wrong in stopping them."""

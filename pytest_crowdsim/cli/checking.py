@@ -35,7 +35,7 @@ def check(name: str | None, options: dict[str, Any], with_load: bool, manner: Ma
     overrides = read_overrides(options, as_flag)
     reading = find_profile(name).read()
     plan = make_plan(select(reading, overrides), with_load, name_option=as_flag)
-    paced = options.keys() & {"check", "rate", "start", "peak"}
+    paced = options.keys() & {"check", "kind", "rate", "start", "peak"}
     if with_load and not paced and DEFAULT_CHECK not in reading.checks:
         hint = (
             f"This is the default ramp. For one of the profile's checks ({words.listed(reading.checks)}), add --check."
@@ -58,7 +58,7 @@ def check(name: str | None, options: dict[str, Any], with_load: bool, manner: Ma
 def _dry_run(plan: Plan, manner: Manner) -> int:
     decision = decide(plan, manner.policy)
     if isinstance(decision, Refusal):
-        answer = as_json(refused("load", decision).result)
+        answer = as_json(refused(plan.kind, decision).result)
         print(answer.rstrip() if manner.as_json else plan_text(plan, f"refused.\n{decision.reason}"))
         return EXIT_CODES["gate"]
     print(plan_json(plan) if manner.as_json else plan_text(plan, "passed. Nothing was sent."))

@@ -4,13 +4,13 @@ import contextlib
 import json
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
 from ..model import OVERRIDE_FLAG, VERSION, words
 from ..model.errors import UsageError
+from ..model.history import COLUMNS, Filters
 from ..model.secrets import Secrets
 from ..profile.options import PROBE_OPTIONS, STEADY_KEYS
 from ..profile.planning import read_overrides
@@ -22,8 +22,10 @@ TOUCH_AND_GO = {"steps": 3, "step_dur": "20s", "hold": 0, "abort_delay": "10s"}
 if TYPE_CHECKING:
     LoadFlags = Any
     ProbeFlags = Any
+    ServerFlags = Any
 else:
     LoadFlags, ProbeFlags = flags_for({*every_flag()} - {"pool_sample"}), flags_for(PROBE_OPTIONS)
+    ServerFlags = flags_for({"server_metrics", "server_metrics_label"})
 
 Switch = Annotated[bool, Parameter(group=RUNNING)]
 JsonSwitch = Annotated[bool, Parameter(name="--json", group=RUNNING, help="Print the summary alone on stdout.")]
@@ -70,7 +72,7 @@ def load(
     as_json: JsonSwitch = False,
     dry_run: DrySwitch = False,
 ) -> int:
-    """Send a steady rate or a ramp, and judge it."""
+    """Send a steady rate or a ramp, search for the knee, or compare two targets; and judge it."""
     from .checking import Manner, check
 
     options = options_from(flags)
@@ -93,22 +95,53 @@ def report(
     *,
     html: Annotated[bool, Parameter(help="Draw the HTML report again, and print its path.")] = False,
     as_json: Annotated[bool, Parameter(name="--json", help="Print the run's summary.")] = False,
+    compare: Annotated[str | None, Parameter(metavar="RUN", help="Add the changes since this other run.")] = None,
+    server: ServerFlags = None,
 ) -> int:
     """Print an archived run as Markdown, for a ticket."""
-    from ..archive import store
-    from ..report.markdown import markdown_report
+    from . import archived
 
+    archived.report(run, _format(html, as_json), compare, read_overrides(options_from(server), as_flag))
+    return 0
+
+
+@app.command(sort_key=3, help_epilogue="Example: crowdsim compare previous latest\n\nExit: 0, or 2 if it refuses.")
+def compare(
+    baseline: Annotated[str, Parameter(help="A run's id or the start of one, latest or previous.")],
+    candidate: Annotated[str, Parameter(help="The same, for the run to set beside it.")],
+    /,
+    *,
+    html: Annotated[bool, Parameter(help="Draw the changes on a page, and print its path.")] = False,
+    as_json: Annotated[bool, Parameter(name="--json", help="Print the changes as JSON.")] = False,
+) -> int:
+    """Show what changed between two archived runs. There is no verdict: for one, use load --kind compare."""
+    from . import archived
+
+    archived.compare(baseline, candidate, _format(html, as_json))
+    return 0
+
+
+@app.command(sort_key=3, help_epilogue="Example: crowdsim history --profile shop --last 20 --cols run,knee,commit")
+def history(
+    *,
+    last: Annotated[int | None, Parameter(metavar="N", help="Only the newest N runs.")] = None,
+    target: Annotated[str | None, Parameter(metavar="NAME", help="Only this target, by name, host or URL.")] = None,
+    profile: Annotated[str | None, Parameter(metavar="NAME", help="Only this profile, by name or path.")] = None,
+    cols: Annotated[str | None, Parameter(metavar="A,B", help=f"Columns, from: {', '.join(COLUMNS)}.")] = None,
+    html: Annotated[bool, Parameter(help="Draw the knee over time on a page, and print its path.")] = False,
+    as_json: Annotated[bool, Parameter(name="--json", help="Print the runs as a JSON list.")] = False,
+) -> int:
+    """List the archived runs, newest first."""
+    from .history import show_history
+
+    show_history(Filters(last, target, profile), cols, _format(html, as_json))
+    return 0
+
+
+def _format(html: bool, as_json: bool) -> Literal["text", "html", "json"]:
     if html and as_json:
         raise UsageError("--html and --json are two formats; keep one.")
-    archive = store.Archive(store.output_folder(Path.cwd()))
-    result = archive.read(archive.resolve(run))
-    if html:
-        from ..checks.publish import publish
-
-        print(publish(result, archive))
-    else:
-        print(store.as_json(result) if as_json else markdown_report(result), end="")
-    return 0
+    return "html" if html else "json" if as_json else "text"
 
 
 @app.command(sort_key=4, help_epilogue="Example: crowdsim validate tests/*.crowdsim.yaml")

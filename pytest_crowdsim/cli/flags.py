@@ -8,40 +8,35 @@ from cyclopts import Group, Parameter
 
 from ..profile.options import Overrides, SloBlock
 from ..profile.problems import Problem
+from ..profile.values import Switch
 
 SLO_FLAGS = {"max_p95": "max_p95_ms", "max_5xx": "max_failed_rate"}
 
-_WHAT, _PACE, _LIMITS, _ENGINE = map(Group.create_ordered, ("What to load", "Rate", "Limits", "Generator"))
+_WHAT, _PACE, _LIMITS, _KINDS, _FURTHER, _SERVER, _ENGINE = map(
+    Group.create_ordered,
+    ("What to load", "Rate", "Limits", "Knee search and comparison", "Follow-up runs", "Server metrics", "Generator"),
+)
 RUNNING = Group.create_ordered("Running")
 OVERRIDE = Group.create_ordered("Override", help_formatter="plain")  # a column would break its long flag in two
 _METAVARS = {
-    "RPS": ("rate", "start", "peak", "warmup_peak"),
-    "TIME": ("duration", "step_dur", "hold", "warmup", "abort_delay", "timeout"),
-    "N": ("steps", "concurrency", "workers", "seed", "pool_sample"),
-    "NAME": ("check", "target"),
-    "PATH": ("unix_socket",),
-    "URL": ("base_url",),
-    "A,B": ("skip_classes",),
-    "MS": ("max_p95",),
-    "SHARE": ("max_5xx",),
+    "RPS": "rate start peak warmup_peak recalibrate_floor",
+    "TIME": "duration step_dur hold warmup abort_delay timeout certify_hold",
+    "N": "steps concurrency workers seed pool_sample retry_discards",
+    "NAME": "check target baseline candidate server_metrics_label",
+    "PATH": "unix_socket server_metrics",
+    "URL": "base_url",
+    "A,B": "skip_classes",
+    "MS": "max_p95",
+    "SHARE": "max_5xx precision tolerance",
 }
 _GROUPS = {
-    _WHAT: (
-        "check",
-        "target",
-        "base_url",
-        "insecure",
-        "http2",
-        "unix_socket",
-        "skip_classes",
-        "rsc_mode",
-        "shape",
-        "kind",
-        "pool_sample",
-    ),
-    _PACE: ("rate", "duration", "start", "peak", "steps", "step_dur", "hold", "warmup", "warmup_peak", "arrivals"),
-    _LIMITS: (*SLO_FLAGS, "abort_delay", "timeout"),
-    _ENGINE: ("connections", "concurrency", "workers", "seed"),
+    _WHAT: "check kind target base_url insecure http2 unix_socket skip_classes rsc_mode shape pool_sample",
+    _PACE: "rate duration start peak steps step_dur hold warmup warmup_peak arrivals",
+    _LIMITS: "max_p95 max_5xx abort_delay timeout",
+    _KINDS: "precision baseline candidate tolerance",
+    _FURTHER: "recalibrate recalibrate_floor certify certify_hold retry_discards",
+    _SERVER: "server_metrics server_metrics_label",
+    _ENGINE: "connections concurrency workers seed",
 }
 
 Subject = Annotated[
@@ -52,14 +47,14 @@ Subject = Annotated[
 
 def flags_for(names: Iterable[str]) -> Any:
     wanted = set(names)
-    fields = [_flag(name, group) for group, members in _GROUPS.items() for name in members if name in wanted]
+    fields = [_flag(name, group) for group, members in _GROUPS.items() for name in members.split() if name in wanted]
     flags = make_dataclass("Flags", fields, kw_only=True)
     flags.__module__ = __name__  # or cyclopts takes it for a builtin, and does not look inside
     return Annotated[flags | None, Parameter(name="*")]
 
 
 def every_flag() -> list[str]:
-    return [name for members in _GROUPS.values() for name in members]
+    return [name for members in _GROUPS.values() for name in members.split()]
 
 
 def options_from(flags: Any) -> dict[str, Any]:
@@ -76,7 +71,7 @@ def as_flag(problem: Problem) -> str:
 def _flag(name: str, group: Group) -> tuple[str, Any, Any]:
     declared = SloBlock.model_fields[SLO_FLAGS[name]] if name in SLO_FLAGS else Overrides.model_fields[name]
     kind = get_args(declared.annotation)[0]
-    shown = bool if name in ("insecure", "http2") else kind if get_origin(kind) is Literal else str
-    metavar = next((word for word, names in _METAVARS.items() if name in names), None)
+    shown = bool if kind == Switch else kind if get_origin(kind) is Literal else str
+    metavar = next((word for word, names in _METAVARS.items() if name in names.split()), None)
     parameter = Parameter(help=declared.description, group=group, metavar=metavar, show_choices=False)
     return name, Annotated[shown | None, parameter], field(default=None)

@@ -55,6 +55,10 @@ class Crew:
         self._epoch = 0.0
 
     @property
+    def size(self) -> int:
+        return len(self._processes)
+
+    @property
     def now_s(self) -> float:
         return perf_counter() - self._epoch
 
@@ -62,14 +66,23 @@ class Crew:
     def working(self) -> bool:
         return bool(self._working)
 
-    def go(self, segments: tuple[Segment, ...]) -> None:
-        self._epoch = perf_counter() + HEAD_START_S - segments[0].start_s
+    def go(self, segments: tuple[Segment, ...], sets_clock: bool) -> None:
+        """Call when no worker is working. With `sets_clock`, the first segment's start is taken to be now."""
+        if sets_clock:
+            self._epoch = perf_counter() + HEAD_START_S - segments[0].start_s
         self._working = dict.fromkeys(range(len(self._processes)), 0)
         if self._inbox.empty():  # or a worker is lost already
             self._tell_all(Go(self._epoch, segments))
 
+    def ease(self) -> None:
+        self._tell_all("ease")
+
     def stop(self) -> None:
         self._tell_all("stop")
+
+    async def wait(self, seconds: float) -> None:
+        """Between rounds. It is the crew that keeps the time."""
+        await asyncio.sleep(seconds)
 
     async def news(self) -> Pulse | WorkerLost | None:
         """None if a pulse's time passes with no news."""

@@ -1,7 +1,6 @@
 """A worker's pacing: starts each arrival when it is due, and reports at each pulse."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain
 from time import perf_counter, process_time
@@ -36,14 +35,13 @@ class Generator:
         self._delay = OwnDelay(perf_counter())
         self._client = Client(plan, setup.target, setup.addresses, requests, slots, self._delay)
         self._timer = Timer(self._wake)
-        self._segments: deque[Segment] = deque()
         self._arrivals: Iterator[Arrival] = iter(())
         self._next = _NOTHING_DUE
         self._epoch = self._cpu_s = 0.0
         self._pulse_at = self._cut_at = math.inf
         self._stopped_s: float | None = None
         self._unheard = 0
-        self._orphaned = self._idle = False
+        self._orphaned = False
 
     async def get_ready(self) -> None:
         await self._client.open_ahead(self._setup.permit.max_rps / self._setup.share.workers)
@@ -51,9 +49,11 @@ class Generator:
     def obey(self, order: Order) -> None:
         if order == "heard":
             self._unheard = 0
+        elif order == "ease":
+            self._ease(perf_counter())
         elif order == "stop":
             self._stop(perf_counter())
-        elif self._stopped_s is None:
+        else:
             self._go(order)
 
     def close(self) -> None:
@@ -62,18 +62,17 @@ class Generator:
     def _go(self, order: Go) -> None:
         for segment in order.segments:
             self._setup.permit.require(self._setup.target, segment.rate_rps)
-        self._epoch, self._cpu_s, self._idle = order.epoch, process_time(), False
-        self._segments.extend(order.segments)
-        if self._next is _NOTHING_DUE:
-            self._arrivals = chain.from_iterable(self._prepared())
-            self._next = next(self._arrivals, _NOTHING_DUE)
-        self._pulse_at = perf_counter() + PULSE_S
+        now = perf_counter()
+        self._epoch, self._cpu_s = order.epoch, process_time()
+        self._stopped_s, self._cut_at, self._pulse_at, self._unheard = None, math.inf, now + PULSE_S, 0
+        self._delay.resume(now)
+        self._arrivals = chain.from_iterable(self._prepared(order.segments))
+        self._next = next(self._arrivals, _NOTHING_DUE)
         self._timer.set(0)
 
-    def _prepared(self) -> Iterator[list[Arrival]]:
+    def _prepared(self, segments: tuple[Segment, ...]) -> Iterator[list[Arrival]]:
         makers, moduli = self._makers, self._moduli
-        while self._segments:
-            segment = self._segments.popleft()
+        for segment in segments:
             start = self._epoch + segment.start_s
             self._client.opening.rate_rps = segment.rate_rps / self._setup.share.workers
             for batch in batches(self._setup.permit.plan, segment, self._setup.share):
@@ -98,9 +97,11 @@ class Generator:
         if now >= self._cut_at:
             client.cut(now)
         idle = self._next is _NOTHING_DUE and not client.busy
-        if now >= self._pulse_at or idle != self._idle:
-            self._idle = idle
-            self._pulse(now)
+        if now >= self._pulse_at or idle:
+            self._pulse(now, idle)
+        if idle:
+            self._timer.clear()  # until the next order to go
+            return
         sleep_s = SHORTEST_SLEEP_S if client.waiting else min(self._next[0] - now, LONGEST_SLEEP_S)
         wake_at = now + max(sleep_s, SHORTEST_SLEEP_S)
         now = perf_counter()
@@ -123,20 +124,24 @@ class Generator:
             arrival = next(arrivals, _NOTHING_DUE)
         self._next = arrival
 
-    def _stop(self, now: float) -> None:
+    def _ease(self, now: float) -> None:
         if self._stopped_s is None:
-            self._stopped_s, self._cut_at = now - self._epoch, now + GRACE_S
+            self._stopped_s = now - self._epoch
             self._next = _NOTHING_DUE
             self._client.drop_waiting()
 
-    def _pulse(self, now: float) -> None:
+    def _stop(self, now: float) -> None:
+        self._ease(now)
+        self._cut_at = min(self._cut_at, now + GRACE_S)
+
+    def _pulse(self, now: float, idle: bool) -> None:
         self._unheard += 1
         if self._unheard > MOST_UNHEARD_PULSES and self._next is not _NOTHING_DUE:
             self._orphaned = True
             self._stop(now)
         client = self._client
         overdue, oldest = client.survey(now)
-        settled = min(oldest, self._next[0])
+        settled = math.inf if idle else min(oldest, self._next[0])
         cpu_s = process_time()
         self._report(
             Pulse(
@@ -149,7 +154,7 @@ class Generator:
                 wire=client.take_wire(),
                 stopped_s=self._stopped_s,
                 orphaned=self._orphaned,
-                idle=self._idle,
+                idle=idle,
             )
         )
         self._cpu_s = cpu_s

@@ -25,4 +25,5 @@ class Go:
     segments: tuple[Segment, ...]
 
 
-Order = Go | Literal["stop", "heard"]
+# After "ease" no more arrivals start, and those in flight end in their own time. After "stop" they are soon cut.
+Order = Go | Literal["ease", "stop", "heard"]

@@ -35,6 +35,12 @@ class OwnDelay:
     def expect(self, now: float, wake_at: float) -> None:
         self._alive_at, self.expected_by = now, wake_at + STALL_TOLERANCE_S
 
+    def resume(self, now: float) -> None:
+        """After a rest, which was no stall, and which has outlasted any queue that late starts made."""
+        self.expect(now, now)
+        self._earlier.clear()
+        self._latest_s = self.late_s = 0.0
+
     def start(self, late_s: float) -> float:
         """For a request that starts now. Its excuse at any later time is this value plus `stalled_s`."""
         if late_s > self._latest_s:

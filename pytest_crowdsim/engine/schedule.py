@@ -11,7 +11,7 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from ..model.arrivals import evenly, poisson_times
+from ..model.arrivals import evenly, poisson_times, stream
 from ..model.mix import Mix
 from ..model.plan import Plan, Segment
 from ..model.slices import PARTS
@@ -38,11 +38,15 @@ class Batch(NamedTuple):
 
 
 def batches(plan: Plan, segment: Segment, share: Share) -> Iterator[Batch]:
+    if segment.only_class is not None:
+        draw = Random(f"draws {plan.seed} {segment.index}").getrandbits(64)
+        yield from _split(segment, [0.0] * share.of(1), [segment.only_class], [draw])
+        return
     mix = Mix([each.share for each in plan.classes])
-    chance = Random(f"draws {plan.seed} {segment.index}")
+    chance = Random(f"draws {stream(segment, plan.seed)}")
     times = _due_times(plan, segment, share)
     passed = 0
-    for block in mix.blocks(BATCH * share.workers):
+    for block in mix.blocks(BATCH * share.workers, segment.sent_before):
         mine = slice((share.worker - passed) % share.workers, None, share.workers)
         passed += len(block)
         classes, draws = block[mine], memoryview(chance.randbytes(8 * len(block))).cast("Q")[mine].tolist()

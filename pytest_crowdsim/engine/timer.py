@@ -18,9 +18,12 @@ class LoopTimer:
         self._pending: asyncio.TimerHandle | None = None
 
     def set(self, delay_s: float) -> None:
+        self.clear()
+        self._pending = self._loop.call_later(max(delay_s, 0.001), self._callback)
+
+    def clear(self) -> None:
         if self._pending:
             self._pending.cancel()
-        self._pending = self._loop.call_later(max(delay_s, 0.001), self._callback)
 
 
 class LinuxTimer:
@@ -38,6 +41,10 @@ class LinuxTimer:
     def set(self, delay_s: float) -> None:
         """`delay_s` is under a second."""
         self._setting[3] = int(delay_s * 1e9) if delay_s > 1e-6 else 1  # 0 would switch the timer off
+        self._set_time(self._descriptor, 0, self._setting, None)
+
+    def clear(self) -> None:
+        self._setting[3] = 0
         self._set_time(self._descriptor, 0, self._setting, None)
 
 

@@ -6,12 +6,12 @@ are the difference between two readings of it.
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from ..model import words
-from ..model.plan import Plan
+from ..model.plan import Plan, Segment
 from ..model.slices import Pulse
 from ..model.summary import BrakeTrip
 from .chance import SLOW_SHARE, exceeds, exceeds_beyond_chance
@@ -38,9 +38,9 @@ class _Watch:
 
 
 class Brake:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, steps: Sequence[Segment]) -> None:
         self._plan = plan
-        self._steps = plan.steps
+        self._steps = {step.index: step for step in steps}
         self._watches = list(_watches(plan))
         self._by_class: dict[int | None, list[_Watch]] = defaultdict(list)
         for watch in self._watches:
@@ -58,7 +58,7 @@ class Brake:
         overdue: dict[int | None, Counter[int]] = defaultdict(Counter)  # by class, then step
         for counts in self._overdue.values():
             for (step, class_index), count in counts.items():
-                overdue[class_index][step] += count if step >= 0 else 0
+                overdue[class_index][step] += count if step in self._steps else 0
         none: Counter[int] = Counter()
         trips = [
             self._read(
@@ -96,7 +96,7 @@ class Brake:
         """Whether the step would be over the limit even if all the rest of it went well."""
         step = self._steps[index]
         lag_s = watch.limit / 1000 if watch.metric == "max_p95_ms" else 0.0
-        if now_s > step.end_s + lag_s and index < len(self._steps) - 1:
+        if now_s > step.end_s + lag_s and index + 1 in self._steps:
             return False  # it is over, and a later step may yet undo its crossing
         planned = step.rate_rps * step.duration_s
         if watch.class_index is None:

@@ -17,7 +17,7 @@ def caveats(
     plan: Plan, steps: Sequence[Step], classes: Sequence[Tally], total: Tally, knee: Knee, traced: bool
 ) -> Iterator[str]:
     clean = [step for step in steps if step.state == "clean"]
-    if clean and clean[-1].record.segment.role == "swept":
+    if clean and not clean[-1].held:
         held = words.duration(clean[-1].record.ran_s)
         yield f"{words.rps(clean[-1].rate_rps)} was swept for {held}, not sustained. Hold it before you rely on it."
     if knee.transient and knee.fix:
@@ -33,7 +33,7 @@ def caveats(
         yield f"Untested, as too rare to be sent: {words.listed(untested)}."
     if plan.skipped:
         yield f"Left out of the mix: {words.listed(plan.skipped)}."
-    whole = [step for step in steps if not step.record.partial] or steps
+    whole = clean[-1:] if plan.search else [step for step in steps if not step.record.partial] or steps
     thin = [
         name
         for index, (name, tally) in enumerate(named)

@@ -54,6 +54,11 @@ def own_delay(total: Tally) -> Diagnosis:
     return Diagnosis("generator", reason, f"{_QUIETER}, or leave more room under the limit")
 
 
+def spoilt_blocks(spoilt: int, blocks: int) -> Diagnosis:
+    reason = f"the generator dropped arrivals in {spoilt} of {blocks} blocks, which leaves too few to compare"
+    return Diagnosis("generator", reason, _QUIETER)
+
+
 def crowding(plan: Plan, record: StepRecord, shares_machine: bool) -> Diagnosis | None:
     """Set when we may have caused any slowness ourselves."""
     usage = record.usage

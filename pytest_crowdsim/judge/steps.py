@@ -44,6 +44,10 @@ class Step:
     def dropped_too_many(self) -> bool:
         return exceeds(self.total.dropped, self.total.arrivals, MOST_DROPPED)
 
+    @property
+    def held(self) -> bool:
+        return self.state == "clean" and self.record.segment.role == "sustained"
+
     def delivered_rps(self, arrivals: int) -> float:
         """A backlog's answers come back over more time than they were asked in."""
         return arrivals / (self.record.ran_s * (1 + self.growth))

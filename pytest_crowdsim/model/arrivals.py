@@ -15,8 +15,13 @@ def evenly(segment: Segment) -> int:
     return max(1, math.ceil(segment.rate_rps * segment.duration_s - 1e-6))
 
 
+def stream(segment: Segment, seed: int) -> str:
+    """Names a segment's random numbers. Each turn of a step has its own."""
+    return f"{seed} {segment.index}" + (f" {segment.sent_before}" if segment.sent_before else "")
+
+
 def poisson_times(segment: Segment, seed: int) -> Iterator[float]:
-    chance = Random(f"gaps {seed} {segment.index}")
+    chance = Random(f"gaps {stream(segment, seed)}")
     times = accumulate(chance.expovariate(segment.rate_rps) for _ in count())
     return takewhile(float(segment.duration_s).__gt__, times)
 

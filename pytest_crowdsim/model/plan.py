@@ -7,9 +7,11 @@ from typing import Any, Literal
 from .secrets import Secrets
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
+LEAST_BLOCKS = 6  # of a comparison
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 
 Headers = tuple[tuple[str, str], ...]
+Kind = Literal["probe", "load", "knee", "compare"]
 
 
 def is_loopback(host: str) -> bool:
@@ -136,15 +138,44 @@ class Expectation:
 class Segment:
     """A flat stretch of load. Times count from the start of the first step, so a warm-up's are negative."""
 
-    index: int
+    index: int  # negative for load that is not judged
     rate_rps: float
     start_s: float
     duration_s: float
     role: Literal["warmup", "swept", "sustained"]
+    sent_before: int = 0  # arrivals of the same step in earlier turns
+    only_class: int | None = None  # one arrival of this class, in place of the mix
 
     @property
     def end_s(self) -> float:
         return self.start_s + self.duration_s
+
+
+@dataclass(frozen=True)
+class Search:
+    """The bounds of a knee search. A length that is not given follows the rate."""
+
+    start_rps: float
+    peak_rps: float
+    precision: float
+    step_s: float | None = None
+    hold_s: float | None = None
+
+
+@dataclass(frozen=True)
+class Turns:
+    """How a comparison alternates. The plan that holds this is the candidate's."""
+
+    baseline: "Plan"
+    turn_s: float
+    most_blocks: int
+
+
+@dataclass(frozen=True)
+class FollowUps:
+    recalibrate_floor_rps: float | None = None
+    certify_hold_s: float | None = None
+    retry_discards: int = 0
 
 
 @dataclass(frozen=True)
@@ -161,7 +192,15 @@ class Plan:
     profile: str
     target: Target
     classes: tuple[RequestClass, ...]
-    segments: tuple[Segment, ...] = ()  # none for a probe
+    kind: Kind = "probe"
+    segments: tuple[Segment, ...] = ()  # for a search or a comparison, only the outline: it picks them as it goes
+    search: Search | None = None
+    turns: Turns | None = None
+    tolerance: float = 0.1
+    follow_ups: FollowUps = field(default_factory=FollowUps)
+    waits_for: tuple[int, ...] = ()  # classes that must have recovered from an earlier run before this one starts
+    series_file: str | None = None
+    series_label: str | None = None
     headers: Headers = ()  # those of every class
     skipped: tuple[str, ...] = ()  # the classes left out
     description: str = ""
@@ -182,6 +221,8 @@ class Plan:
     pool_sample: int = 5
     warnings: tuple[str, ...] = ()
     workload: str = ""
+    pools: dict[str, str] = field(default_factory=dict)  # a class to a fingerprint of what it asks for
+    rsc_mode: str | None = None
     published_profile: dict[str, Any] = field(default_factory=dict)
     secrets: Secrets = field(default_factory=Secrets)
 
@@ -193,8 +234,19 @@ class Plan:
     def peak_rps(self) -> float:
         return max((segment.rate_rps for segment in self.segments), default=0.0)
 
+    @property
+    def warmup(self) -> tuple[Segment, ...]:
+        return tuple(segment for segment in self.segments if segment.role == "warmup")
+
+    @property
+    def sides(self) -> tuple["Plan", ...]:
+        """A plan for each target that the check contacts."""
+        return (self.turns.baseline, self) if self.turns else (self,)
+
     def as_probe(self) -> "Plan":
-        return replace(self, segments=(), check=None, workload="")
+        return replace(
+            self, kind="probe", segments=(), search=None, turns=None, follow_ups=FollowUps(), check=None, workload=""
+        )
 
 
 @dataclass(frozen=True)
@@ -204,6 +256,7 @@ class Permit:
     plan: Plan
     hosts: frozenset[str]
     max_rps: float
+    baseline: "Permit | None" = None  # for the other side of a comparison
 
     def require(self, target: Target, rate_rps: float = 0.0) -> None:
         if target.address[0] not in self.hosts or rate_rps > self.max_rps:

@@ -8,12 +8,11 @@ QUEUED = "waiting for another run on this machine"
 
 @dataclass(frozen=True)
 class Progress:
-    step: int  # -1 in the warm-up
-    steps: int
+    stage: str  # such as "step 2/4"
     rate_rps: float
     p95_ms: float | None  # of the last second
     failed: int
-    left_s: float
+    left_s: float | None  # a search does not know
 
 
 class Display(Protocol):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .comparison import Comparison
 from .plan import Slo
 from .verdict import WITHOUT_FIGURES, Verdict
 
@@ -53,6 +54,10 @@ class StepFigures(Percentiles, Counts):
     state: StepState
     why: str | None
     per_class: dict[str, ClassFigures]
+
+    @property
+    def has_latency(self) -> bool:
+        return self.p95 is not None and self.state != "discard"
 
 
 @dataclass(kw_only=True)
@@ -130,6 +135,30 @@ class Moment:
     p99: float | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class FollowUp:
+    """A further run that a check led to, or the discard that it repeated."""
+
+    why: Literal["recalibrate", "certify", "retry"]
+    run_id: str | None  # None if a gate refused it
+    rates: str
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerSeries:
+    """Something measured at the server, on the run's clock."""
+
+    label: str
+    unit: str
+    points: list[tuple[float, float]]  # ms, value
+    step_means: list[float | None]
+    step_peaks: list[float | None]
+    correlation: float | None  # with p95
+    reason: str
+
+
 @dataclass(kw_only=True)
 class Result:
     """What every kind of check has."""
@@ -160,9 +189,14 @@ class Result:
 
 @dataclass(kw_only=True)
 class LoadResult(Counts, Result):
-    kind: Literal["load"] = "load"
+    kind: Literal["load", "knee", "compare"] = "load"
     shape: str = "mix"
     workload: str = ""
+    pools: dict[str, str] = field(default_factory=dict)
+    rsc_mode: str | None = None
+    peak_rps: float | None = None
+    load_started_s: float | None = None  # the Unix time at which the first step began
+    follows: str | None = None  # the run that this one is a follow-up of
     simulated: bool = False
     dur: Percentiles = field(default_factory=Percentiles)
     fan_out: float | None = None
@@ -183,6 +217,28 @@ class LoadResult(Counts, Result):
     per_step: list[StepFigures] = field(default_factory=list)
     curve: list[tuple[float, float]] = field(default_factory=list)  # percentile, ms
     timeline: list[Moment] = field(default_factory=list)
+    comparison: Comparison | None = None
+    follow_ups: list[FollowUp] = field(default_factory=list)
+    server_metrics: list[ServerSeries] = field(default_factory=list)
+
+    @property
+    def has_figures(self) -> bool:
+        # A comparison that is left open is a discard, though what it measured is sound.
+        return self.verdict not in WITHOUT_FIGURES or self.comparison is not None
+
+    @property
+    def quoted_step(self) -> StepFigures | None:
+        """The step that the verdict rests on. Over a whole ramp, its easy steps would hide a slow class."""
+        usable = [step for step in self.per_step if step.has_latency]
+        if self.kind == "knee" and (held := [step for step in usable if step.state == "clean" and step.sustained]):
+            return held[-1]
+        clean = [step for step in usable if step.state == "clean"]
+        if self.verdict == "pass" or (self.comparison and clean):
+            usable = clean
+        lasting = [
+            step for step in usable if step.state == "crossed" and step.requested_rps >= (self.knee.crossed_rps or 0)
+        ]
+        return next(iter(lasting or usable[-1:]), None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,12 @@ def share(value: float | None) -> str:
     return ABSENT if value is None else f"{number(value * 100)}%"
 
 
+def signed(value: float) -> str:
+    """A change, already in percent or points."""
+    digits = 0 if abs(value) >= 100 else 1 if abs(value) >= 1 else 2
+    return f"{value:+,.{digits}f}" if round(value, digits) else "0"
+
+
 def duration(seconds: float) -> str:
     """A duration as a profile would spell it."""
     if seconds < 60:
@@ -35,6 +41,10 @@ def duration(seconds: float) -> str:
 def size(octets: int) -> str:
     unit, name = (1e6, "MB") if octets >= 1e6 else (1e3, "kB") if octets >= 1e3 else (1, "B")
     return f"{number(octets / unit)} {name}"
+
+
+def measured(value: float, unit: str) -> str:
+    return f"{number(value)}{'' if unit.startswith('%') else ' '}{unit}".rstrip()
 
 
 def counted(amount: int, noun: str, plural: str = "") -> str:

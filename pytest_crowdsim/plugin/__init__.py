@@ -1,7 +1,7 @@
 """The pytest plugin. Every pytest run loads this much of it, so the rest is imported only when a check is there."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -54,7 +54,7 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 
 @pytest.fixture(scope="session")
 def crowdsim() -> "Crowdsim":
-    """Capacity checks: `probe` and `load`, and their awaitable forms under `aio`."""
+    """Capacity checks: `probe`, `load`, `find_knee` and `compare`, and their awaitable forms under `aio`."""
     from ..api.functions import Crowdsim
 
     return Crowdsim()
@@ -73,7 +73,7 @@ def crowdsim_load(crowdsim: "Crowdsim") -> "Callable[..., Run]":
 
 
 @pytest.fixture(scope="session")
-def crowdsim_compare(crowdsim: "Crowdsim") -> "Callable[..., Run]":
+def crowdsim_compare(crowdsim: "Crowdsim") -> "Callable[..., Any]":
     """The same as `crowdsim.compare`."""
     return crowdsim.compare
 

@@ -58,9 +58,9 @@ class ProfileFile(pytest.Module):
             overrides = read_overrides({"target": option.crowdsim_target, "base_url": option.crowdsim_base_url})
         except CrowdsimError as error:
             raise self.CollectError(f"--crowdsim-{error}") from None
-        target = select_item(reading, name, overrides).target
+        targets = [side.target for side in select_item(reading, name, overrides).sides]
         # Declared, not looked up later: pytest-django sets up its database only for a test that declares live_server.
-        fixtures = [*reading.block.fixtures, *([target.fixture] if target and target.fixture else [])]
+        fixtures = [*reading.block.fixtures, *(target.fixture for target in targets if target and target.fixture)]
         tags = (reading.checks[name].tags if name in reading.checks else None) or []
         for tag in tags:
             self.config.addinivalue_line("markers", f"{tag}: a tag of a capacity check")

@@ -45,6 +45,7 @@ class ItemHost(Host):
             override_typed=config.option.crowdsim_override,
             local_only=not config.option.crowdsim_remote,
         )
+        self._baselines = options.baselines(config)
         self._done: list[tuple[Plan, Finished]] = []
         self._replayable: list[tuple[Plan, Finished]] = []
         self._unreported: list[Run] = []
@@ -82,7 +83,9 @@ class ItemHost(Host):
             self._turns.be_alone()
         with self._display() as display:
             commands = self.shared_commands or self.commands
-            yield Setting(self.policy, self.archive, commands, stop, display, self._item.nodeid, on_start)
+            yield Setting(
+                self.policy, self.archive, commands, stop, display, self._item.nodeid, on_start, self._baselines
+            )
 
     def begin_again(self) -> None:
         """A rerun plugin is repeating the test. Retrying until green is no evidence, so it gets the same runs."""
@@ -91,7 +94,7 @@ class ItemHost(Host):
     def earlier(self, plan: Plan) -> Finished | None:
         """By the order of the calls, since a fixture may give each attempt another port or path."""
         for index, (before, finished) in enumerate(self._replayable):
-            same_kind = bool(before.segments) == bool(plan.segments)
+            same_kind = before.kind == plan.kind
             if same_kind and (finished.result.verdict != "pass" or _question(before) == _question(plan)):
                 return self._replayable.pop(index)[1]
         return None
@@ -100,8 +103,8 @@ class ItemHost(Host):
         run = self.adopt(finished)
         if not any(finished is each for _, each in self._done):
             self._done.append((plan, finished))
-            if run.path:
-                self._item.ihook.pytest_crowdsim_run_finished(run=run, item=self._item)
+            for each in (*run.follow_ups, run) if run.path else ():
+                self._item.ihook.pytest_crowdsim_run_finished(run=each, item=self._item)
         return run
 
     def adopt(self, finished: Finished) -> Run:
@@ -159,4 +162,4 @@ class ItemHost(Host):
 def _question(plan: Plan) -> object:
     """What a pass is evidence of."""
     limits = [(each.name, each.max_p95_ms, each.max_failed_rate) for each in plan.classes]
-    return plan.segments, plan.slo, plan.expectations, plan.min_knee_rps, limits
+    return plan.segments, plan.slo, plan.expectations, plan.min_knee_rps, plan.tolerance, limits

@@ -1,10 +1,15 @@
 """pytest's flags and ini keys."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import pytest
 
 from ..model import OVERRIDE_FLAG
+from ..model.errors import CrowdsimError
+
+if TYPE_CHECKING:
+    from ..checks.baselines import Baselines
 
 DEFAULT_OUTCOMES = {"gate": "fail", "unreachable": "fail", "discard": "skip", "knee_refused": "xfail"}
 
@@ -17,18 +22,26 @@ def add(parser: pytest.Parser) -> None:
     flag("--crowdsim-out", metavar="DIR", help="Where runs are archived. Default: crowdsim-out under the rootdir.")
     flag("--crowdsim-strict", action="store_true", help="Exit 1 if a capacity check gave no evidence.")
     flag("--crowdsim-lenient", action="store_true", help="Never exit 1 only because a check gave no evidence.")
+    flag("--crowdsim-save", metavar="NAME", help="Add the runs that pass to this saved baseline.")
+    flag("--crowdsim-compare", metavar="NAME", help="Fail a test whose run is worse than this saved baseline.")
+    anyway = "Judge by tolerance alone when the baseline has under three runs from this kind of machine."
+    flag("--crowdsim-compare-anyway", action="store_true", help=anyway)
     flag(OVERRIDE_FLAG, action="store_true", dest="crowdsim_override", help="Exceed the safe peak. Must be typed.")
     patterns = ["*.crowdsim.yaml", "*.crowdsim.yml", "*.crowdsim.json"]
     parser.addini("crowdsim_files", "Patterns of the profiles to collect.", "args", patterns)
     parser.addini("crowdsim_allow_hosts", "Hosts that may be loaded when a profile names none.", "args")
     parser.addini("crowdsim_safe_peak_rps", "The highest rate allowed when a profile names none.", "float", None)
     parser.addini("crowdsim_outcomes", "Lines of VERDICT = fail|skip|xfail.", "linelist")
+    parser.addini(
+        "crowdsim_baselines", "The folder of saved baselines, under the rootdir.", default="crowdsim-baselines"
+    )
     parser.addini("crowdsim_strict", "Exit 1 if a capacity check gave no evidence.", "bool")
 
 
 def check(config: pytest.Config) -> None:
     outcomes(config)
     safe_peak_rps(config)
+    _check_baselines(config)
     typed = OVERRIDE_FLAG in config.invocation_params.args and OVERRIDE_FLAG in sys.argv
     # An xdist worker has its options from a controller that has passed this check.
     if config.option.crowdsim_override and not typed and not hasattr(config, "workerinput"):
@@ -45,6 +58,33 @@ def outcomes(config: pytest.Config) -> dict[str, str]:
             raise pytest.UsageError(f"crowdsim_outcomes: cannot use '{line}'; {fix}.")
         mapped[verdict] = outcome
     return mapped
+
+
+def baselines(config: pytest.Config) -> "Baselines | None":
+    names = config.option.crowdsim_compare, config.option.crowdsim_save
+    if names == (None, None):
+        return None
+    from ..archive.baselines import BaselineFile
+    from ..checks.baselines import Baselines
+
+    folder = config.rootpath / config.getini("crowdsim_baselines")
+    compared, saved = (None if name is None else BaselineFile(folder, name) for name in names)
+    return Baselines(compared, saved, config.option.crowdsim_compare_anyway)
+
+
+def _check_baselines(config: pytest.Config) -> None:
+    """Before any load, which a misspelt name or a damaged file would waste."""
+    if config.option.crowdsim_compare_anyway and not config.option.crowdsim_compare:
+        raise pytest.UsageError("--crowdsim-compare-anyway needs --crowdsim-compare NAME.")
+    try:
+        used = baselines(config)
+        for file in filter(None, (used.compared, used.saved) if used else ()):
+            file.read()
+    except CrowdsimError as error:
+        raise pytest.UsageError(str(error)) from None
+    if used and used.compared and used.compared != used.saved and not used.compared.path.exists():
+        missing = used.compared
+        raise pytest.UsageError(f"There is no baseline {missing.path}; make it with --crowdsim-save {missing.name}.")
 
 
 def allow_hosts(config: pytest.Config) -> tuple[str, ...]:

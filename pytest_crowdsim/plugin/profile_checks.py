@@ -34,8 +34,8 @@ class ProfileChecks:
 
         def run() -> None:
             __tracebackhide__ = True
-            if allowed:  # a check that a gate refuses sends nothing, not even a probe
-                self._require_probe(host, plan, shown=name == PROBE_ITEM)
+            for side in plan.sides if allowed else ():  # a check that a gate refuses sends nothing, not even a probe
+                self._require_probe(host, side, shown=name == PROBE_ITEM)
             if name != PROBE_ITEM or not allowed:
                 Call(host, plan, probed=True).run()
 

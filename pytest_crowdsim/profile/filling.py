@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .document import MOST_DEPTH, is_comment
-from .options import BUILT_KINDS, Options
+from .options import Options
 from .problems import Loc, Problem
 
 USER_DATA_KEYS = frozenset({"headers", "env", "query", "form", "json", "body", "cookies"})
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _NAMED_TABLES = (("pools",), ("checks",), ("targets", "list"))
-_LATER_KINDS = ("knee", "compare", "chaos", "people")
+_LATER_KINDS = ("chaos", "people")
 
 
 def holds_user_data(loc: Loc) -> bool:
@@ -68,7 +68,7 @@ class Filler:
     def _mapping(self, mapping: Mapping[Any, Any], loc: Loc, user_data: bool) -> dict[str, Any]:
         is_check = len(loc) == 2 and loc[0] == "checks"
         # A kind that this version cannot run has keys of its own; it is refused when it is run.
-        foreign = is_check and mapping.get("kind") in _LATER_KINDS and mapping["kind"] not in BUILT_KINDS
+        foreign = is_check and mapping.get("kind") in _LATER_KINDS
         filled = {}
         for key, value in mapping.items():
             ignored = is_comment(key) or (key == "$schema" and not loc) or (foreign and key not in Options.model_fields)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from .values import (
     AllowList,
@@ -21,9 +21,17 @@ from .values import (
     Tags,
 )
 
-BUILT_KINDS = ("load",)
+BUILT_KINDS = ("load", "knee", "compare")
 STEADY_KEYS = ("rate", "duration")
 RAMP_KEYS = ("start", "peak", "steps", "step_dur", "hold")
+# Options that only some kinds of check use.
+KINDS_OF = {
+    **dict.fromkeys(("rate", "duration"), ("load", "compare")),
+    **dict.fromkeys(("start", "peak", "step_dur", "hold"), ("load", "knee")),
+    **dict.fromkeys(("steps", "recalibrate", "recalibrate_floor", "certify", "certify_hold"), ("load",)),
+    **dict.fromkeys(("baseline", "candidate"), ("compare",)),
+    "precision": ("knee",),
+}
 PROBE_OPTIONS = frozenset(
     {
         "check",
@@ -40,7 +48,16 @@ PROBE_OPTIONS = frozenset(
     }
 )
 
+
+def _usable_precision(share: float) -> float:
+    if share < 0.005:
+        raise ValueError("must be 0.5% or more, since a smaller overload does not show")
+    return share
+
+
 Connections = Literal["reuse", "fresh"]
+Precision = Annotated[Share, AfterValidator(_usable_precision)]
+Retries = Annotated[Integer, Field(ge=0, le=10)]
 
 
 def option(description: str, default: Any = None) -> Any:
@@ -73,16 +90,25 @@ class Expect(ClassExpect):
 class Options(Block):
     """A check. What it leaves out comes from the profile, then from the defaults."""
 
-    kind: Literal["load", "knee", "compare", "chaos", "people"] | None = option("The kind of check. Default: load.")
+    kind: Literal["load", "knee", "compare", "chaos", "people"] | None = option("load (default), knee or compare.")
     rate: Rate | None = option("Requests a second of one steady step.")
-    duration: StepLength | None = option("How long the steady step lasts. Default: 10s.")
-    start: Rate | None = option("The first rate of a ramp. Default: 15, or the peak if that is lower.")
-    peak: Rate | None = option("The last rate of a ramp. Default: 60.")
+    duration: StepLength | None = option("How long the steady step lasts. Default: 10s; 72s to compare.")
+    start: Rate | None = option("The first rate of a ramp or a search. Default: 15, or the peak if lower.")
+    peak: Rate | None = option("The last rate of a ramp, and the highest of a search. Default: 60.")
     steps: Annotated[Count, Field(le=1000)] | None = option("Flat steps from start to peak, both included. Default: 4.")
-    step_dur: StepLength | None = option("How long each step of a ramp lasts. Default: 60s.")
-    hold: Pause | None = option("One more step at the peak; 0 for none. Default: 120s.")
+    step_dur: StepLength | None = option("How long each step lasts. Default: 60s; about 2s in a search.")
+    hold: Pause | None = option("One more step at the peak; 0 for none. Default: 120s; 10s for a search's answer.")
     warmup: Pause | None = option("Load before the run, kept out of every figure. Default: none.")
     warmup_peak: Rate | None = option("The warm-up's rate. Default: the first rate.")
+    precision: Precision | None = option("How close a search brings its clean and crossed rates. Default: 2.5%.")
+    baseline: Name | None = option("The target that a comparison starts from.")
+    candidate: Name | None = option("The target that a comparison judges.")
+    tolerance: Share | None = option("How much worse p95 may get, or a saved knee. Default: 10%.")
+    recalibrate: Switch | None = option("When no step survives, run again at half the rates, three times at most.")
+    recalibrate_floor: Rate | None = option("The lowest start that recalibrating may reach. Default: 1.")
+    certify: Switch | None = option("Hold a swept knee in a further run.")
+    certify_hold: StepLength | None = option("How long that hold lasts. Default: 60s.")
+    retry_discards: Retries | None = option("Repeat a discarded run this many times. Default: 0.")
     abort_delay: Pause | None = option("Time before the brake may act. Default: a third of a step, 30s at most.")
     timeout: Duration | None = option("The time allowed for a whole request, body included. Default: 10s.")
     concurrency: Count | None = option("The most requests in flight. Default: 10,000, or what descriptors allow.")
@@ -103,7 +129,9 @@ class Options(Block):
         """These options on top of `lower`. A steady rate replaces a ramp below it, and a ramp a steady rate."""
         mine = self.model_dump(include=set(Options.model_fields), exclude_defaults=True)
         merged = lower.model_dump(exclude_defaults=True)
-        replaced = RAMP_KEYS if "rate" in mine else STEADY_KEYS if mine.keys() & RAMP_KEYS else ()
+        replaced: tuple[str, ...] = RAMP_KEYS if "rate" in mine else STEADY_KEYS if mine.keys() & RAMP_KEYS else ()
+        if self.kind and self.kind != (lower.kind or "load"):  # a ramp's lengths would not suit a search
+            replaced += ("step_dur", "hold", *(key for key, kinds in KINDS_OF.items() if self.kind not in kinds))
         return Options.model_validate(_merged({key: merged[key] for key in merged.keys() - replaced}, mine))
 
 
@@ -115,6 +143,8 @@ class Overrides(Options):
     insecure: Switch | None = option("Do not verify the target's certificate.")
     http2: Switch | None = option("Speak HTTP/2 and nothing else.")
     unix_socket: str | None = option("Connect to this Unix socket.")
+    server_metrics: str | None = option("A CSV, TSV or JSON file of the server's own series, read after the run.")
+    server_metrics_label: Name | None = option("What to call that series, or which of several to show.")
     allow_hosts: AllowList | None = option("Hosts that may be loaded, in place of the profile's list.")
     safe_peak_rps: Rate | None = option("The highest rate allowed, in place of the profile's.")
 

@@ -12,6 +12,7 @@ from .selection import Selection
 
 DEFAULT_START_RPS, DEFAULT_PEAK_RPS, DEFAULT_STEPS = 15.0, 60.0, 4
 DEFAULT_DURATION_S, DEFAULT_STEP_S, DEFAULT_HOLD_S, LONGEST_ABORT_DELAY_S = 10.0, 60.0, 120.0, 30.0
+DEFAULT_COMPARISON_S, USUAL_BLOCKS, TURN_S, ARRIVALS_PER_TURN = 72.0, 9, 2.0, 100
 MOST_STEPS_BY_CLASSES = 20_000
 
 
@@ -32,13 +33,29 @@ def segments(options: Options, classes: Sequence[ClassBlock]) -> tuple[Segment, 
     steps: list[Segment] = []
     for rate, duration_s, role in _steps(options, peak):
         steps.append(Segment(len(steps), round(rate * scale, 9), steps[-1].end_s if steps else 0.0, duration_s, role))
-    if not options.warmup:
+    warmup_s = turns_of(options)[0] if options.kind == "compare" and options.warmup is None else options.warmup
+    if not warmup_s:
         return tuple(steps)
     rate = options.warmup_peak or steps[0].rate_rps
-    return (Segment(-1, rate, -options.warmup, options.warmup, "warmup"), *steps)
+    return (Segment(-1, rate, -warmup_s, warmup_s, "warmup"), *steps)
+
+
+def turns_of(options: Options) -> tuple[float, int]:
+    """The length of a comparison's turn, and the most blocks that fit its duration."""
+    duration_s = options.duration or DEFAULT_COMPARISON_S
+    turn_s = min(duration_s / (4 * USUAL_BLOCKS), max(TURN_S, ARRIVALS_PER_TURN / asked_peak(options)))
+    return turn_s, int(duration_s / (4 * turn_s) + 1e-9)
 
 
 def _steps(options: Options, peak: float) -> Iterator[tuple[float, float, Literal["swept", "sustained"]]]:
+    if options.kind == "compare":
+        turn_s, blocks = turns_of(options)
+        yield peak, 2 * blocks * turn_s, "sustained"
+        return
+    if options.kind == "knee":
+        yield options.start or min(DEFAULT_START_RPS, peak), options.step_dur or TURN_S, "swept"
+        yield peak, options.hold or DEFAULT_DURATION_S, "sustained"
+        return
     if options.rate:
         yield peak, options.duration or DEFAULT_DURATION_S, "sustained"
         return
@@ -67,7 +84,7 @@ def pacing_problems(selection: Selection) -> Iterator[Problem]:
     if (options.steps or 1) * len(selection.classes) > MOST_STEPS_BY_CLASSES:
         said = f"steps times classes is over the limit of {MOST_STEPS_BY_CLASSES:,}"
         yield Problem(selection.place("steps"), f"{said}; use fewer of either")
-    if options.warmup_peak and not options.warmup:
+    if options.warmup_peak and not options.warmup and options.kind != "compare":
         yield Problem(selection.place("warmup_peak"), "needs a warmup, such as 10s")
     pinned = sum(each.rate_rps or 0.0 for each in selection.classes)
     if 0 < pinned < peak and options.rate and all(each.rate_rps for each in selection.classes):

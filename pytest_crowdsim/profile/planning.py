@@ -8,11 +8,12 @@ from typing import Any, NoReturn
 
 from ..model import words
 from ..model.errors import UsageError
-from ..model.plan import Allowance, CacheLayer, Command, Plan, RequestClass, Rsc, Slo, Target
+from ..model.plan import Allowance, CacheLayer, Command, Plan, RequestClass, Rsc, Slo, Target, Turns
 from ..model.urls import encode_path
 from . import pacing
 from .addresses import Url, parse_base_url, parse_bypass
 from .expectations import expectations
+from .kinds import follow_ups_of, search_of
 from .options import Overrides
 from .problems import Problem, ProfileError
 from .profile import DEFAULT_CHECK, Reading, basic_authorization
@@ -85,19 +86,26 @@ def make_plan(
     name_option: OptionNamer = as_keyword,
 ) -> Plan:
     """Without load, the plan is a probe's."""
-    reading, options, overrides = selection.reading, selection.options, selection.overrides
+    reading = selection.reading
     findings = for_run(selection, with_load)
     if reading.block.fixtures and read_fixture is outside_pytest:
         findings.warnings.append(Problem(("fixtures",), "are set up only under pytest, so this run has none"))
 
     def described(problems: list[Problem]) -> list[str]:
         callers = [name_option(replace(each, loc=each.loc[1:])) for each in problems if each.within((CALLER,))]
-        return reading.described(each for each in problems if not each.within((CALLER,))) + callers
+        return reading.described(each for each in problems if not each.within((CALLER,))) + list(dict.fromkeys(callers))
 
     if errors := findings.errors + (list(unbuilt(selection)) if with_load else []):
         raise ProfileError(described(errors))
-    assert selection.target is not None  # a missing target is one of the errors
+    sides = selection.sides if with_load else [selection]
+    *baseline, plan = (_plan_for(side, with_load, read_fixture) for side in sides)
+    turns = Turns(baseline[0], *pacing.turns_of(selection.options)) if baseline else None
+    return replace(plan, turns=turns, warnings=tuple(described(findings.warnings)))
 
+
+def _plan_for(selection: Selection, with_load: bool, read_fixture: FixtureReader) -> Plan:
+    reading, options, overrides = selection.reading, selection.options, selection.overrides
+    assert selection.target is not None  # a missing target is an error by now
     url = _url(selection.target, read_fixture)
     target = _target(selection, selection.target, url)
     headers = (
@@ -124,7 +132,6 @@ def make_plan(
         ),
         generator_mbps=safety.generator_mbps,
         seed=options.seed or 0,
-        warnings=tuple(described(findings.warnings)),
         published_profile=published_profile(reading),
         secrets=secrets,
     )
@@ -144,21 +151,34 @@ def _with_load(plan: Plan, selection: Selection) -> Plan:
          each.rsc and each.rsc.hashes)
         for each in plan.classes
     ]  # fmt: skip
+    steps = [segment for segment in segments if segment.role != "warmup"]
+    kind: Any = options.kind or "load"
+    search = search_of(options, steps) if kind == "knee" else None
+    paced: list[object] = [astuple(segment)[:5] for segment in segments]
+    random_rsc = [not each.rsc.hashes for each in plan.classes if each.rsc]
     return replace(
         plan,
+        kind=kind,
         check=selection.check if selection.reading.block.checks else None,
         segments=segments,
+        search=search,
+        tolerance=plan.tolerance if options.tolerance is None else options.tolerance,
+        follow_ups=follow_ups_of(options),
+        series_file=selection.overrides.server_metrics,
+        series_label=selection.overrides.server_metrics_label,
         slo=Slo(**(options.slo.model_dump(exclude_none=True) if options.slo else {})),
         expectations=tuple(expectations(options.expect)),
-        min_knee_rps=options.expect.min_knee_rps if options.expect else None,
-        abort_delay_s=pacing.abort_delay(options, next(step for step in segments if step.role != "warmup")),
+        min_knee_rps=(options.expect and options.expect.min_knee_rps) or (search.start_rps if search else None),
+        abort_delay_s=pacing.abort_delay(options, steps[0]),
         concurrency=options.concurrency,
         workers=options.workers,
         reuses_connections=connections == "reuse",
         poisson=options.arrivals == "poisson",
         workload=fingerprint(
-            [asked, [astuple(segment) for segment in segments], options.arrivals or "even", connections]
+            [asked, paced if kind == "load" else [kind, paced], options.arrivals or "even", connections]
         ),
+        pools={name: fingerprint(rest) for name, _, *rest, _ in asked},
+        rsc_mode=("random" if random_rsc[0] else "repeat") if random_rsc else None,
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..model.errors import UsageError
 from ..model.secrets import Secrets
-from .addresses import parse_url
+from .addresses import Url, parse_url
 from .document import Document, read_document
 from .filling import Filler
 from .options import Options
@@ -47,10 +47,7 @@ class Profile:
     @classmethod
     def from_url(cls, text: str, **request: Any) -> "Profile":
         """One class that asks for this URL. `request` holds any of URL_KEYWORDS."""
-        try:
-            url = parse_url(text)
-        except ValueError as error:
-            raise UsageError(f"The URL {error}.") from None
+        url = _parsed(text)
         for key in ("headers", "cookies"):
             if not isinstance(request.get(key) or {}, Mapping):
                 raise UsageError(f"{key}: must be a mapping of names to values")
@@ -70,9 +67,8 @@ class Profile:
             "method": request.get("method") or ("POST" if body else "GET"),
             "headers": headers | dict(request.get("headers") or {}),
         }
-        host = f"[{url.host}]" if ":" in url.host else url.host
         name = url.host + url.path.rstrip("/")
-        profile = cls({"target": f"{url.scheme}://{host}:{url.port}", "classes": [one_class]})
+        profile = cls({"target": origin_of(text), "classes": [one_class]})
         profile._document.source, profile._default_name, profile._expand, profile.body = "", name, False, body
         return profile
 
@@ -129,6 +125,18 @@ class Reading:
     def raise_for(self, errors: Iterable[Problem]) -> None:
         if described := self.described(errors):
             raise ProfileError(described)
+
+
+def origin_of(text: str) -> str:
+    url = _parsed(text)
+    return f"{url.scheme}://{f'[{url.host}]' if ':' in url.host else url.host}:{url.port}"
+
+
+def _parsed(text: str) -> Url:
+    try:
+        return parse_url(text)
+    except ValueError as error:
+        raise UsageError(f"The URL {error}.") from None
 
 
 def basic_authorization(credentials: str) -> str:

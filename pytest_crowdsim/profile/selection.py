@@ -1,8 +1,9 @@
 """What one run picks from a profile: a check's options, a target and some classes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 from ..model import words
 from .addresses import parse_base_url
@@ -21,6 +22,7 @@ class Selection:
     reading: Reading
     check: str | None = None
     overrides: Overrides = field(default_factory=Overrides)
+    side: Literal["baseline", "candidate"] = "candidate"  # of a comparison
 
     @cached_property
     def options(self) -> Options:
@@ -33,32 +35,56 @@ class Selection:
         return ("checks", self.check or "", key, *inner) if from_check else (CALLER, key, *inner)
 
     @cached_property
+    def sides(self) -> list["Selection"]:
+        """One for each target that the check contacts."""
+        comparing = self.options.kind == "compare"
+        return [replace(self, side="baseline"), replace(self, side="candidate")] if comparing else [self]
+
+    @cached_property
+    def _asked(self) -> tuple[str, str | None, str | None]:
+        """The option that picks the target, the name that it gives, and any URL in its place."""
+        overrides = self.overrides
+        # To a comparison, a target or URL that is given for every check is the candidate.
+        elsewhere = self.side == "candidate" and not overrides.candidate and (overrides.target or overrides.base_url)
+        if self.options.kind != "compare" or elsewhere:
+            return "target", overrides.target if overrides.base_url else self.options.target, overrides.base_url
+        given = getattr(self.options, self.side)
+        is_url = "://" in (getattr(overrides, self.side) or "")
+        return (self.side, None, given) if is_url else (self.side, given, None)
+
+    @property
+    def base_url(self) -> str | None:
+        return self._asked[2]
+
+    @cached_property
     def target_name(self) -> str | None:
-        targets = self.reading.block.targets
-        if self.overrides.base_url or not targets:
-            return self.overrides.target if self.overrides.base_url else self.options.target
-        return self.options.target or targets.default or (next(iter(targets.list)) if len(targets.list) == 1 else None)
+        targets, (_, named, url) = self.reading.block.targets, self._asked
+        if url or not targets:
+            return named
+        return named or targets.default or (next(iter(targets.list)) if len(targets.list) == 1 else None)
 
     @cached_property
     def target_loc(self) -> Loc | None:
         if self.target_name:
             return ("targets", "list", self.target_name)
-        return None if self.overrides.base_url else ("target",)
+        return None if self.base_url else ("target",)
 
     @cached_property
     def target(self) -> TargetBlock | None:
         declared = declared_targets(self.reading.block).get(self.target_loc or ())
-        if not self.overrides.base_url:
+        if not self.base_url:
             return declared
         if declared is None:  # the old target's trust and addresses must not follow a new URL, but its protocol does
-            old = Selection(self.reading, self.check).target or TargetBlock()
+            old = Selection(self.reading, self.check, side=self.side).target or TargetBlock()
             declared = TargetBlock(http2=old.http2, connections=old.connections)
-        replaced = {"base_url": self.overrides.base_url, "command": None, "fixture": None, "unix_socket": None}
+        replaced = {"base_url": self.base_url, "command": None, "fixture": None, "unix_socket": None}
         return declared.model_copy(update=replaced)
 
     @cached_property
     def _wanted(self) -> dict[int, ClassBlock]:
-        skipped = {*(self.options.skip_classes or ()), *(self.target.skip_classes if self.target else ())}
+        """Both sides of a comparison send the same classes."""
+        skipped = {name for side in self.sides if side.target for name in side.target.skip_classes}
+        skipped.update(self.options.skip_classes or ())
         classes = enumerate(self.reading.block.classes)
         return {index: each for index, each in classes if each.name not in skipped}
 
@@ -76,11 +102,11 @@ class Selection:
     def uses(self, problem: Problem) -> bool:
         match problem.loc:
             case ("targets", "list", _, *_) | ("target", *_):
-                if self.overrides.base_url and problem.loc[3:4] in ((), ("base_url",), ("command",), ("fixture",)):
+                if self.base_url and problem.loc[3:4] in ((), ("base_url",), ("command",), ("fixture",)):
                     return False
                 return self.target_loc is not None and problem.within(self.target_loc)
             case ("targets", "default"):
-                return not (self.options.target or self.overrides.base_url)
+                return not any(self._asked[1:])
             case ("checks", name, *_):
                 return name == self.check
             case ("classes", int(index), *_):
@@ -106,17 +132,21 @@ class Selection:
     def _target_problems(self) -> Iterator[Problem]:
         targets = self.reading.block.targets
         names = list(targets.list) if targets else []
-        if self.overrides.base_url:
+        key, named, url = self._asked
+        if url:
             try:
-                parse_base_url(self.overrides.base_url)
+                parse_base_url(url)
             except ValueError as error:
-                yield Problem((CALLER, "base_url"), str(error))
-        if self.target_name and self.target_name not in names:
-            if self.options.target:
+                yield Problem((CALLER, "base_url" if key == "target" else key), str(error))
+        if key != "target" and not (named or url):
+            fix = f"name one of {words.listed(names)}" if names else "name one of the profile's targets, or pass a URL"
+            yield Problem(self.place("kind"), f"a comparison needs a {key}; {fix}")
+        elif self.target_name and self.target_name not in names:
+            if named:
                 fix = words.suggestion(self.target_name, names)
-                yield Problem(
-                    self.place("target"), f"{self.reading.name} has no target named {self.target_name}; {fix}"
-                )
+                if "://" in named:
+                    named, fix = "by a URL", "declare it under targets, and give its name"
+                yield Problem(self.place(key), f"{self.reading.name} has no target named {named}; {fix}")
         elif self.target is None and names:
             yield Problem(("targets",), f"has no default; add one, or pick a target from {words.listed(names)}")
         elif self.target is None and not any(p.loc[:1] in (("target",), ("targets",)) for p in self.reading.problems):

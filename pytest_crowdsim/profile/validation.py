@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from ..model import words
 from .expectations import unsupported
+from .kinds import kind_problems
 from .options import BUILT_KINDS
 from .pacing import asked_peak, pacing_problems, rates_at_peak, segments
 from .problems import Problem
@@ -24,12 +25,14 @@ class Findings:
 def for_run(selection: Selection, with_load: bool) -> Findings:
     """A fault in a part that this run does not use only warns."""
     findings = Findings()
+    sides = selection.sides if with_load else [selection]
     for problem in selection.reading.problems:
-        if selection.uses(problem) and not problem.warning:
+        if any(side.uses(problem) for side in sides) and not problem.warning:
             findings.errors.append(problem)
         elif not problem.unset:
             findings.warnings.append(problem)
-    for problem in (*selection.problems(), *(_load_problems(selection) if with_load else ())):
+    of_sides = [problem for side in sides for problem in side.problems()]
+    for problem in (*of_sides, *(_load_problems(selection) if with_load else ())):
         (findings.warnings if problem.warning else findings.errors).append(problem)
     return findings
 
@@ -50,8 +53,7 @@ def for_all_checks(reading: Reading) -> Findings:
 def unbuilt(selection: Selection) -> Iterator[Problem]:
     options = selection.options
     if options.kind not in (None, *BUILT_KINDS):
-        fix = "use a ramp with expect.min_knee_rps" if options.kind == "knee" else "use kind: load"
-        yield Problem(selection.place("kind"), f"this version cannot run a {options.kind} check; {fix}")
+        yield Problem(selection.place("kind"), f"this version cannot run a {options.kind} check; use kind: load")
     if options.shape == "journey":
         yield Problem(selection.place("shape"), "this version cannot run journeys; use shape: mix")
     if names := [each.name or "" for each in selection.classes if each.kind in _SIGN_IN_KINDS]:
@@ -69,7 +71,7 @@ def _load_problems(selection: Selection) -> Iterator[Problem]:
     # With a value of this check set aside, its default would give made-up problems.
     if any(problem.within(("checks", selection.check or "")) for problem in selection.reading.problems):
         return
-    problems = list(pacing_problems(selection))
+    problems = list(kind_problems(selection)) or list(pacing_problems(selection))
     yield from problems
     if selection.classes and all(problem.warning for problem in problems):
         rates = rates_at_peak(selection.classes, asked_peak(options))

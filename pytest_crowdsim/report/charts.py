@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ..model import words
-from ..model.summary import LoadResult, Result, StepFigures
+from ..model.summary import LoadResult, Result, ServerSeries, StepFigures
 from . import scales, tables
-from .drawing import WIDTH, Canvas, Pen, Plot
+from .change_charts import change_charts
+from .drawing import WIDTH, Bars, Canvas, Chart, Pen, Plot, shortened
 from .tables import Table
 
 PERCENTILES = (
@@ -21,29 +22,31 @@ OUTCOMES = (
     Pen("dropped", "amber", hatch="dots"),
     Pen("cut", "grey", hatch="back"),
 )
-_ROW, _BARS_LEFT, _BARS_WIDTH, _LONGEST_NAME = 30, 128, 270, 18
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    svg: str
-    table: Table
 
 
 def charts(result: Result) -> list[Chart]:
-    step = tables.quoted_step(result) if isinstance(result, LoadResult) and result.has_figures else None
+    step = result.quoted_step if isinstance(result, LoadResult) and result.has_figures else None
     if not isinstance(result, LoadResult) or step is None:
         return []
-    return [Chart(title, canvas.svg(title), table) for title, canvas, table in _drawn(result, step) if table.rows]
+    own = [Chart(title, canvas.svg(title), table) for title, canvas, table in _drawn(result, step) if table.rows]
+    return [*(change_charts(result.comparison) if result.comparison else ()), *own]
 
 
 def _drawn(result: LoadResult, step: StepFigures) -> Iterator[tuple[str, Canvas, Table]]:
     key, steps, timeline = f"cs{result.run_id}", tables.steps(result), tables.timeline(result)
-    yield "Latency by rate", _latency_by_rate(f"{key}a", result), steps
-    yield "Requested against delivered", _delivery(f"{key}b", result), steps
-    yield "Latency over time", _latency_over_time(f"{key}c", result), timeline
-    yield "Throughput over time", _throughput(f"{key}d", result), timeline
+    if result.kind == "knee":
+        yield "Rates tried", _rates_tried(f"{key}i", result), steps
+    if result.kind != "compare":
+        yield "Latency by rate", _latency_by_rate(f"{key}a", result), steps
+        yield "Requested against delivered", _delivery(f"{key}b", result), steps
+        yield "Latency over time", _latency_over_time(f"{key}c", result), timeline
+        yield "Throughput over time", _throughput(f"{key}d", result), timeline
+    for number, series in enumerate(result.server_metrics):
+        yield (
+            f"{series.label} beside p95",
+            _beside_p95(f"{key}s{number}", result, series),
+            tables.server(result, [series]),
+        )
     yield "Latency by percentile, whole run", _curve(f"{key}e", result), tables.curve(result)
     title = f"p95 against each class's limit, at {words.rps(step.requested_rps)}"
     yield title, _class_limits(f"{key}f", step), tables.class_latency(step)
@@ -59,7 +62,7 @@ def _latency_plot(key: str, across: scales.Scale, result: LoadResult, values: Se
 
 
 def _latency_by_rate(key: str, result: LoadResult) -> Canvas:
-    steps, knee = [step for step in result.per_step if tables.has_latency(step)], result.knee
+    steps, knee = [step for step in result.per_step if step.has_latency], result.knee
     across = scales.linear("Requested rate (req/s)", max(step.requested_rps for step in steps) * 1.05)
     plot = _latency_plot(key, across, result, [getattr(step, pen.name) for step in steps for pen in PERCENTILES])
     if knee.clean_rps and knee.crossed_rps:
@@ -67,8 +70,8 @@ def _latency_by_rate(key: str, result: LoadResult) -> Canvas:
         plot.band(knee.clean_rps, knee.crossed_rps, between, "amber")
     for pen in PERCENTILES:
         values = [
-            (step.requested_rps, getattr(step, pen.name) if tables.has_latency(step) else None)
-            for step in result.per_step
+            (step.requested_rps, getattr(step, pen.name) if step.has_latency else None)
+            for step in sorted(result.per_step, key=lambda step: step.requested_rps)
         ]
         plot.series(values, pen)
         for step in steps:
@@ -80,10 +83,46 @@ def _latency_by_rate(key: str, result: LoadResult) -> Canvas:
     return plot
 
 
+def _rates_tried(key: str, result: LoadResult) -> Canvas:
+    steps = result.per_step
+    plot = Plot(
+        key,
+        scales.numbered("Step", len(steps)),
+        scales.linear("Rate (req/s)", max(s.requested_rps for s in steps) * 1.05),
+    )
+    plot.series([(index + 0.5, step.requested_rps) for index, step in enumerate(steps)], Pen("", "grid"))
+    held, clean = Pen("held", "teal", shape="square"), Pen("clean", "blue", shape="circle")
+    crossed, unjudged = Pen("crossed", "red", shape="triangle"), Pen("not judged", "grey", "2 3", "circle")
+    pens = [
+        {"clean": held if step.sustained else clean, "crossed": crossed}.get(step.state, unjudged) for step in steps
+    ]
+    for index, (step, pen) in enumerate(zip(steps, pens, strict=True)):
+        x, y = plot.at(index + 0.5, step.requested_rps)
+        plot.marker((x, y), pen, hollow=pen is unjudged)
+        if len(steps) <= 14 or pen is held:
+            plot.text(x, y - 12, words.number(step.requested_rps), "middle", "text")
+    plot.legend(plot.LEFT, [pen for pen in (clean, crossed, held, unjudged) if pen in pens])
+    return plot
+
+
+def _beside_p95(key: str, result: LoadResult, series: ServerSeries) -> Canvas:
+    values = [value for _, value in series.points]
+    own = scales.spanning(shortened(series.unit or series.label, 30), min(0, *values), max(0, *values))
+    plot = Plot(key, _time(result), scales.latency(each.p95 for each in result.timeline if each.p95), own)
+    p95, other = Pen("p95", "blue"), Pen(shortened(series.label, 44), "amber", "7 3")
+    plot.series([((each.start_ms + each.end_ms) / 2000, each.p95) for each in result.timeline], p95)
+    plot.series([(at_ms / 1000, value) for at_ms, value in series.points], other, own)
+    plot.legend(plot.LEFT, [p95, other])
+    return plot
+
+
 def _delivery(key: str, result: LoadResult) -> Canvas:
     steps = result.per_step
     every = math.ceil(len(steps) / 8)
-    ticks = [(index + 0.5, tables.step_name(index, step)) for index, step in enumerate(steps)][::-every]
+    ticks = [
+        (index + 0.5, str(index + 1) if result.kind == "knee" else tables.step_name(index, step))
+        for index, step in enumerate(steps)
+    ][::-every]
     up = scales.linear("Rate (req/s)", max(max(step.requested_rps, step.achieved_rps) for step in steps))
     plot = Plot(key, scales.Scale("Step", 0, len(steps), ticks), up)
     requested, delivered = Pen("requested", "grey", hatch="dots"), Pen("delivered", "blue")
@@ -94,7 +133,9 @@ def _delivery(key: str, result: LoadResult) -> Canvas:
         for offset, rate, pen in bars:
             x, y = plot.at(index + 0.5, rate)
             plot.box((x + offset + width * 0.04, y), width * 0.92, plot.BOTTOM - y, pen)
-    plot.legend(plot.LEFT, [requested, delivered, *([partial] if steps[-1].partial else [])], boxes=True)
+    plot.legend(
+        plot.LEFT, [requested, delivered, *([partial] if any(step.partial for step in steps) else [])], boxes=True
+    )
     return plot
 
 
@@ -117,7 +158,11 @@ def _throughput(key: str, result: LoadResult) -> Canvas:
     plot = Plot(key, _time(result), scales.linear("Rate (req/s)", highest * 1.05))
     _mark_partial(plot, result)
     requested, ok, failed = Pen("requested", "grey", "7 3"), Pen("ok", "blue"), Pen("failed", "red", "2 3")
-    asked = [(at_ms / 1000, step.requested_rps) for step in result.per_step for at_ms in (step.start_ms, step.end_ms)]
+    asked: list[tuple[float, float | None]] = []
+    for step in result.per_step:
+        if asked and step.start_ms / 1000 > asked[-1][0] + 0.2:  # a search waits for the target to drain
+            asked += [(asked[-1][0], 0), (step.start_ms / 1000, 0)]
+        asked += [(step.start_ms / 1000, step.requested_rps), (step.end_ms / 1000, step.requested_rps)]
     plot.series(asked, requested)
     for pen in (ok, failed):
         plot.series([((each.start_ms + each.end_ms) / 2000, getattr(each, f"{pen.name}_rps")) for each in moments], pen)
@@ -144,36 +189,11 @@ def _curve(key: str, result: LoadResult) -> Canvas:
     return plot
 
 
-class _Bars(Canvas):
-    """A named row for each bar, over an axis in percent."""
-
-    def __init__(self, key: str, names: Sequence[str], axis: scales.Scale) -> None:
-        self.bottom = 30 + _ROW * len(names)
-        super().__init__(key, self.bottom + 44)
-        self.axis = axis
-        for value, label in axis.ticks:
-            self.line([(self.x(value), 26), (self.x(value), self.bottom)], Pen("", "grid"), 1)
-            self.text(self.x(value), self.bottom + 12, label, "middle")
-        self.text(_BARS_LEFT + _BARS_WIDTH / 2, self.bottom + 32, axis.name, "middle")
-        for row, name in enumerate(names):
-            shown = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
-            self.text(_BARS_LEFT - 8, 30 + _ROW * (row + 0.5), shown, "end", "text")
-
-    def x(self, percent: float) -> float:
-        return _BARS_LEFT + self.axis.share(percent) * _BARS_WIDTH
-
-    def bar(self, row: int, start: float, end: float, pen: Pen) -> None:
-        self.box((self.x(start), 30 + _ROW * row + 6), max(1.0, self.x(end) - self.x(start)), _ROW - 12, pen)
-
-    def note(self, row: int, said: str) -> None:
-        self.text(_BARS_LEFT + _BARS_WIDTH + 10, 30 + _ROW * (row + 0.5), said, ink="text")
-
-
 def _class_limits(key: str, step: StepFigures) -> Canvas:
     classes = list(step.per_class.values())
     used = [100 * (each.p95 or 0) / each.max_p95_ms for each in classes]
     axis = scales.linear("p95 as a share of the class's limit (%)", max(100, *used))
-    bars = _Bars(key, [each.label for each in classes], axis)
+    bars = Bars(key, [each.label for each in classes], axis)
     within, over = Pen("within", "blue"), Pen("over", "red", hatch="stripes")
     for row, each in enumerate(classes):
         if each.p95 is not None:
@@ -186,19 +206,19 @@ def _class_limits(key: str, step: StepFigures) -> Canvas:
 
 def _outcomes(key: str, result: LoadResult) -> Canvas:
     classes = list(result.per_class.values())
-    bars = _Bars(key, [each.label for each in classes], scales.linear("Share of the class's arrivals (%)", 100))
+    bars = Bars(key, [each.label for each in classes], scales.linear("Share of the class's arrivals (%)", 100))
     for row, each in enumerate(classes):
         start = 0.0
         for pen in OUTCOMES:
             if count := getattr(each, pen.name):
                 bars.bar(row, start, start := start + 100 * count / each.arrivals, pen)
         bars.note(row, f"{each.ok:,} of {each.arrivals:,} ok" if each.arrivals else words.ABSENT)
-    bars.legend(_BARS_LEFT - 8, OUTCOMES, boxes=True)
+    bars.legend(bars.LEFT - 8, OUTCOMES, boxes=True)
     return bars
 
 
 def _cache(key: str, result: LoadResult) -> Canvas:
-    bars = _Bars(key, list(result.cache), scales.linear("Hits among answers with the layer's header (%)", 100))
+    bars = Bars(key, list(result.cache), scales.linear("Hits among answers with the layer's header (%)", 100))
     for row, share in enumerate(result.cache.values()):
         if share is not None:
             bars.bar(row, 0, 100 * share, Pen("hits", "blue"))

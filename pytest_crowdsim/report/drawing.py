@@ -9,6 +9,7 @@ from html import escape
 from itertools import groupby
 
 from .scales import Scale
+from .tables import Table
 
 WIDTH = 560
 FONT = "Inter,system-ui,-apple-system,'Segoe UI',sans-serif"
@@ -48,7 +49,14 @@ class Pen:
 
 
 def colour(name: str) -> str:
-    return f"var(--cs-{name},{_COLOURS[name]})"
+    return "currentColor" if name == "text" else f"var(--cs-{name},{_COLOURS[name]})"
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    svg: str
+    table: Table
 
 
 class Canvas:
@@ -62,7 +70,7 @@ class Canvas:
     def text(
         self, x: float, y: float, words: str, anchor: str = "start", ink: str = "grey", turned: bool = False
     ) -> None:
-        fill = "currentColor" if ink == "text" else colour(ink)
+        fill = colour(ink)
         turn = f' transform="rotate(-90 {x:.1f} {y:.1f})"' if turned else ""
         place = f'x="{x:.1f}" y="{y:.1f}" dy=".35em" text-anchor="{anchor}"{turn}'
         self._parts.append(f'<text {place} style="fill:{fill}">{escape(words)}</text>')
@@ -112,9 +120,15 @@ class Plot(Canvas):
 
     LEFT, RIGHT, TOP, BOTTOM = 66, WIDTH - 18, 34, 236
 
-    def __init__(self, key: str, across: Scale, up: Scale) -> None:
+    def __init__(self, key: str, across: Scale, up: Scale, second: Scale | None = None) -> None:
+        """`second` is another upright axis, on the right."""
         super().__init__(key, self.BOTTOM + 44)
         self._across, self._up = across, up
+        if second:
+            self.RIGHT = WIDTH - self.LEFT
+            for value, label in second.ticks:
+                self.text(self.RIGHT + 8, self.at(0, value, second)[1], label, ink="amber")
+            self.text(WIDTH - 9, (self.TOP + self.BOTTOM) / 2, second.name, "middle", "amber", turned=True)
         for value, label in up.ticks:
             y = self.at(0, value)[1]
             self.line([(self.LEFT, y), (self.RIGHT, y)], Pen("", "grid" if value > up.low else "grey"), 1)
@@ -126,14 +140,14 @@ class Plot(Canvas):
         self.text((self.LEFT + self.RIGHT) / 2, self.BOTTOM + 34, across.name, "middle")
         self.text(9, (self.TOP + self.BOTTOM) / 2, up.name, "middle", turned=True)
 
-    def at(self, across: float, up: float) -> Point:
+    def at(self, across: float, up: float, on: Scale | None = None) -> Point:
         x = self.LEFT + self._across.share(across) * (self.RIGHT - self.LEFT)
-        return x, self.BOTTOM - self._up.share(up) * (self.BOTTOM - self.TOP)
+        return x, self.BOTTOM - (on or self._up).share(up) * (self.BOTTOM - self.TOP)
 
-    def series(self, values: Sequence[tuple[float, float | None]], pen: Pen) -> None:
+    def series(self, values: Sequence[tuple[float, float | None]], pen: Pen, on: Scale | None = None) -> None:
         """An absent value leaves a gap."""
         for present, run in groupby(values, key=lambda value: value[1] is not None):
-            points = [self.at(across, up or 0) for across, up in run] if present else []
+            points = [self.at(across, up or 0, on) for across, up in run] if present else []
             if len(points) == 1:
                 self.marker(points[0], pen)
             elif points:
@@ -149,3 +163,36 @@ class Plot(Canvas):
         self.box((left, self.TOP), right - left, self.BOTTOM - self.TOP, Pen("", ink, hatch="stripes"), 0.25)
         half = CHARACTER_WIDTH * len(words) / 2
         self.text(min((left + right) / 2, WIDTH - half), self.TOP - 7, words, "middle", ink)
+
+
+class Bars(Canvas):
+    """A named row for each bar, over an axis in percent."""
+
+    ROW, LEFT, SPAN = 30, 128, 270
+
+    def __init__(self, key: str, names: Sequence[str], axis: Scale) -> None:
+        self.bottom = 30 + self.ROW * len(names)
+        super().__init__(key, self.bottom + 44)
+        self.axis = axis
+        for value, label in axis.ticks:
+            self.line([(self.x(value), 26), (self.x(value), self.bottom)], Pen("", "grid"), 1)
+            self.text(self.x(value), self.bottom + 12, label, "middle")
+        self.text(self.LEFT + self.SPAN / 2, self.bottom + 32, axis.name, "middle")
+        for row, name in enumerate(names):
+            self.text(self.LEFT - 8, self.y(row), shortened(name, 18), "end", "text")
+
+    def x(self, percent: float) -> float:
+        return self.LEFT + self.axis.share(percent) * self.SPAN
+
+    def y(self, row: int) -> float:
+        return 30 + self.ROW * (row + 0.5)
+
+    def bar(self, row: int, start: float, end: float, pen: Pen) -> None:
+        self.box((self.x(start), 30 + self.ROW * row + 6), max(1.0, self.x(end) - self.x(start)), self.ROW - 12, pen)
+
+    def note(self, row: int, said: str) -> None:
+        self.text(self.LEFT + self.SPAN + 10, self.y(row), said, ink="text")
+
+
+def shortened(name: str, most: int) -> str:
+    return name if len(name) <= most else f"{name[: most - 1]}…"

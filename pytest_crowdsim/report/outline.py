@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..model import words
+from ..model.comparison import Comparison
 from ..model.summary import LoadResult, ProbeResult, Result
 from . import tables
 from .tables import Table
@@ -38,9 +39,17 @@ def findings(result: Result) -> list[Finding]:
     found.append(verdict)
     if result.aborted_by and result.has_figures:
         found.append(Finding("Brake", words.sentence(result.aborted_by.reason)))
-    if result.has_figures:
+    if result.has_figures and result.kind != "compare":
         found.append(Finding("Knee", knee(result)))
+    if result.comparison:
+        found.append(Finding("Compared", compared(result.comparison)))
+    if result.server_metrics:
+        found.append(Finding("Server", " ".join(each.reason for each in result.server_metrics)))
     return found
+
+
+def compared(comparison: Comparison) -> str:
+    return " ".join([f"From {comparison.baseline} to {comparison.candidate}.", *comparison.notes])
 
 
 def knee(result: LoadResult) -> str:
@@ -51,11 +60,17 @@ def knee(result: LoadResult) -> str:
 
 def headlines(result: Result) -> list[tuple[str, str, str]]:
     """A name, a figure and what it is set against."""
-    step = tables.quoted_step(result) if isinstance(result, LoadResult) and result.has_figures else None
+    step = result.quoted_step if isinstance(result, LoadResult) and result.has_figures else None
     if not isinstance(result, LoadResult) or step is None:
         return []
     slo = result.slo
+    lead = [
+        (f"Change in {each.figure}", each.by(each.change), each.interval or "noise unknown")
+        for each in (result.comparison.changes if result.comparison else ())
+        if each.metric in ("p95", "knee_rps") and not each.class_name and each.change is not None
+    ]
     return [
+        *lead,
         ("Delivered", words.rps(step.achieved_rps), f"of {words.rps(step.requested_rps)} requested"),
         ("p95 latency", words.ms(step.p95), f"limit {words.ms(slo.max_p95_ms)}"),
         ("Failed", words.share(step.failed_rate), f"limit {words.share(slo.max_failed_rate)}"),
@@ -68,8 +83,10 @@ def figure_tables(result: Result) -> list[Table]:
     if isinstance(result, ProbeResult):
         found = [tables.samples(result)]
     elif isinstance(result, LoadResult) and result.per_step:
-        step = tables.quoted_step(result) if result.has_figures else None
-        found = [tables.steps(result), tables.expectations(result)]
+        step = result.quoted_step if result.has_figures else None
+        found = [tables.changes(result.comparison)] if result.comparison else []
+        found += [tables.steps(result), tables.follow_ups(result), tables.expectations(result)]
+        found.append(tables.server(result, result.server_metrics))
         outcomes = tables.outcomes(result)
         found += (
             [tables.class_latency(step), outcomes, tables.cache(result), tables.wire(result)] if step else [outcomes]
@@ -83,6 +100,7 @@ def facts(result: Result) -> list[tuple[str, str]]:
         "Target": " ".join(filter(None, (result.base_url, result.target and f"({result.target})"))),
         "Started": result.started_at.replace("T", " ").replace("+00:00", " UTC"),
         "Run": result.run_id,
+        "Follow-up of": getattr(result, "follows", None),
         "Test": result.nodeid,
         "Commit": result.commit and result.commit[:12],
         "Generator": f"crowdsim {result.version} on {machine.get('system')}, {machine.get('cores', 0):g} cores",
@@ -93,7 +111,9 @@ def facts(result: Result) -> list[tuple[str, str]]:
 def _validity(result: LoadResult) -> str:
     if result.verdict == "unreachable":
         return "Not a measurement: the target never answered, so no latency is shown."
-    if result.verdict == "discard":
+    if not result.has_figures and (result.drop_diagnosis and result.drop_diagnosis.verdict) == "unknown":
+        return "Not a measurement that can be judged, so no latency is shown."
+    if not result.has_figures:
         return "Not a measurement of the target: the generator limited or spoiled the run, so no latency is shown."
     if result.drop_diagnosis:
         said = f"{words.sentence(result.drop_diagnosis.reason)} {words.sentence(result.drop_diagnosis.fix)}"

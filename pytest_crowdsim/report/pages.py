@@ -6,10 +6,17 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..model.comparison import Comparison
+from ..model.history import History
 from ..model.summary import Result
-from . import outline
+from . import outline, tables
+from .change_charts import change_charts
 from .charts import charts
+from .history import history_table
 from .text import printable
+from .trend import knee_trend
+
+MOST_ON_A_PAGE = 1000
 
 
 def report_page(result: Result) -> str:
@@ -24,6 +31,17 @@ def row_fragment(result: Result) -> str:
 def index_page(newest: Mapping[str, Mapping[str, Any]], older: Sequence[str]) -> str:
     """`newest` holds summaries as they were stored, by run id."""
     return _templates().get_template("index.html").render(newest=newest, older=older)
+
+
+def comparison_page(comparison: Comparison) -> str:
+    page = _templates().get_template("comparison.html")
+    return page.render(comparison=comparison, charts=change_charts(comparison), table=tables.changes(comparison))
+
+
+def history_page(history: History, columns: Sequence[str]) -> str:
+    trend = knee_trend(history.entries)
+    table = history_table(history.entries[:MOST_ON_A_PAGE], columns)
+    return _templates().get_template("history.html").render(history=history, trend=trend, table=table)
 
 
 def _render(template: str, result: Result) -> str:

@@ -1,9 +1,10 @@
 """What a run would do, for `--dry-run`."""
 
 import json
+from collections.abc import Iterator
 
 from ..model import words
-from ..model.plan import Plan
+from ..model.plan import LEAST_BLOCKS, Plan, Search, Turns
 from .tables import Table
 from .text import printable, table_text
 
@@ -11,20 +12,14 @@ _ROLES = {"warmup": "warm-up, not judged", "swept": "swept", "sustained": "susta
 
 
 def plan_text(plan: Plan, gates: str) -> str:
-    target = plan.target
-    where = "its own command, on a free loopback port" if target.command else target.origin
-    via = f", reached at {target.bypass[0]}" if target.bypass else ""
-    parts = [f"{plan.profile} against {where}{plan.secrets.scrub(target.prefix)}{via}"]
+    parts = [f"{plan.profile} against {', then against '.join(map(_where, plan.sides))}"]
     if plan.segments:
-        parts += [table_text(_steps(plan)), table_text(_classes(plan))]
-        total_s = plan.segments[-1].end_s - plan.segments[0].start_s
-        arrivals = round(sum(each.rate_rps * each.duration_s for each in plan.segments))
-        brake = f"The brake may act after {words.duration(plan.abort_delay_s)}."
-        parts.append(f"About {words.counted(arrivals, 'arrival')} in {words.duration(total_s)}. {brake}")
+        steps = _searched(plan.search) if plan.search else _in_turns(plan, plan.turns) if plan.turns else _stepped(plan)
+        parts += [steps, table_text(_classes(plan)), " ".join(_further(plan))]
     else:
         parts.append(f"Up to {words.counted(plan.pool_sample, 'path')} of each pool, one at a time.")
     parts += [f"Warning: {each}" for each in plan.warnings]
-    return printable("\n\n".join([*parts, f"Gates: {gates}"]))
+    return printable("\n\n".join(filter(None, [*parts, f"Gates: {gates}"])))
 
 
 def plan_json(plan: Plan) -> str:
@@ -32,7 +27,45 @@ def plan_json(plan: Plan) -> str:
         {"requested_rps": each.rate_rps, "duration_s": each.duration_s, "role": each.role} for each in plan.segments
     ]
     shares = {each.name: each.share for each in plan.classes}
-    return json.dumps({"dry_run": True, "steps": steps, "class_shares": shares, "warnings": plan.warnings}, indent=1)
+    return json.dumps(
+        {"dry_run": True, "kind": plan.kind, "steps": steps, "class_shares": shares, "warnings": plan.warnings},
+        indent=1,
+    )
+
+
+def _where(plan: Plan) -> str:
+    target = plan.target
+    where = "its own command, on a free loopback port" if target.command else target.origin
+    via = f", reached at {target.bypass[0]}" if target.bypass else ""
+    return f"{where}{plan.secrets.scrub(target.prefix)}{via}"
+
+
+def _stepped(plan: Plan) -> str:
+    total_s = plan.segments[-1].end_s - plan.segments[0].start_s
+    arrivals = round(sum(each.rate_rps * each.duration_s for each in plan.segments))
+    brake = f"The brake may act after {words.duration(plan.abort_delay_s)}."
+    about = f"About {words.counted(arrivals, 'arrival')} in {words.duration(total_s)}."
+    return f"{table_text(_steps(plan))}\n\n{about} {brake}"
+
+
+def _searched(search: Search) -> str:
+    rates = f"starts at {words.rps(search.start_rps)}, and never goes above {words.rps(search.peak_rps)}"
+    return f"A knee search that {rates}. It narrows to {words.share(search.precision)}, and then holds its answer."
+
+
+def _in_turns(plan: Plan, turns: Turns) -> str:
+    each = f"four turns of {words.duration(turns.turn_s)} at {words.rps(plan.steps[0].rate_rps)}"
+    return f"A comparison in {LEAST_BLOCKS} to {turns.most_blocks} blocks, each of {each}."
+
+
+def _further(plan: Plan) -> Iterator[str]:
+    asked = plan.follow_ups
+    if asked.recalibrate_floor_rps:
+        yield "If no step survives, up to three more runs follow, each at half the rates."
+    if asked.certify_hold_s:
+        yield f"A swept knee is then held for {words.duration(asked.certify_hold_s)}."
+    if asked.retry_discards:
+        yield f"A discard is repeated up to {words.counted(asked.retry_discards, 'time')}."
 
 
 def _steps(plan: Plan) -> Table:

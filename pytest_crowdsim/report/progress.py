@@ -22,10 +22,9 @@ def display_on(stream: TextIO) -> Display:
 def describe(news: Progress | str) -> str:
     if isinstance(news, str):
         return f"crowdsim: {news}"
-    step = "warm-up" if news.step < 0 else f"step {news.step + 1}/{news.steps}"
     latency = "no answers" if news.p95_ms is None else f"p95 {words.ms(news.p95_ms)}"
-    left = words.duration(math.ceil(news.left_s))
-    return f"crowdsim: {step}, {words.rps(news.rate_rps)}, {latency}, {news.failed:,} failed, {left} left"
+    left = "" if news.left_s is None else f", {words.duration(math.ceil(news.left_s))} left"
+    return f"crowdsim: {news.stage}, {words.rps(news.rate_rps)}, {latency}, {news.failed:,} failed{left}"
 
 
 class LiveLine:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from ..model import words
 
@@ -31,6 +32,19 @@ def linear(name: str, highest: float, exact_end: bool = False) -> Scale:
     return Scale(name, 0, high, _labelled(step * index for index in range(int(high / step + 1e-9) + 1)))
 
 
+def spanning(name: str, low: float, high: float) -> Scale:
+    """From `low`, which may be under zero, to `high`."""
+    step = linear("", high - low).ticks[1][0]
+    first = math.floor(low / step + 1e-9)
+    last = max(first + 1, math.ceil(high / step - 1e-9))
+    return Scale(name, first * step, last * step, _labelled(step * index for index in range(first, last + 1)))
+
+
+def numbered(name: str, count: int) -> Scale:
+    """Item n, from 0, lies at n + 0.5."""
+    return Scale(name, 0, count, [(index + 0.5, str(index + 1)) for index in range(0, count, math.ceil(count / 16))])
+
+
 def latency(values: Iterable[float]) -> Scale:
     known = [max(value, 0.01) for value in values] or [1.0]
     if max(known) <= WIDEST_LINEAR_RANGE * min(known):
@@ -46,6 +60,16 @@ def elapsed(seconds: float) -> Scale:
     return Scale(f"Time ({name})", 0, seconds, [(value * unit_s, label) for value, label in ticks])
 
 
+def dates(first_s: float, last_s: float) -> Scale:
+    margin_s = max((last_s - first_s) * 0.07, 1)
+    span_s = last_s - first_s
+    form = "%Y-%m-%d" if span_s > 4 * 86400 else "%b %d %H:%M" if span_s > 600 else "%H:%M:%S"
+    ticks = {
+        f"{datetime.fromtimestamp(at, UTC):{form}}": at for at in (first_s + span_s * part / 3 for part in range(4))
+    }
+    return Scale("Started (UTC)", first_s - margin_s, last_s + margin_s, [(at, label) for label, at in ticks.items()])
+
+
 def percentiles(highest: float) -> Scale:
     """Each further nine takes the same room, so the tail can be read."""
     high = max(highest, 90)
@@ -57,4 +81,11 @@ def percentiles(highest: float) -> Scale:
 
 
 def _labelled(values: Iterable[float]) -> list[tuple[float, str]]:
-    return [(value, words.number(value)) for value in values]
+    return [(value, _short(value)) for value in values]
+
+
+def _short(value: float) -> str:
+    size, suffix = next(
+        ((10**power, mark) for power, mark in ((12, "T"), (9, "G"), (6, "M")) if abs(value) >= 10**power), (1, "")
+    )
+    return words.number(value / size) + suffix

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..model import words
-from ..model.summary import Counts, LoadResult, Percentiles, ProbeResult, StepFigures
+from ..model.comparison import Comparison
+from ..model.summary import Counts, LoadResult, Percentiles, ProbeResult, ServerSeries, StepFigures
 
 NEVER_SEEN = "never seen"
 
@@ -19,21 +20,6 @@ class Table:
 
 def step_name(index: int, step: StepFigures) -> str:
     return f"{index + 1}{' (partial)' if step.partial else ' (held)' if step.sustained else ''}"
-
-
-def quoted_step(result: LoadResult) -> StepFigures | None:
-    """The step that a verdict rests on. Over a whole ramp, its easy steps would hide a slow class."""
-    usable = [step for step in result.per_step if has_latency(step)]
-    if result.verdict == "pass":
-        usable = [step for step in usable if step.state == "clean"]
-    lasting = [
-        step for step in usable if step.state == "crossed" and step.requested_rps >= (result.knee.crossed_rps or 0)
-    ]
-    return next(iter(lasting or usable[-1:]), None)
-
-
-def has_latency(step: StepFigures) -> bool:
-    return step.p95 is not None and step.state != "discard"
 
 
 def steps(result: LoadResult) -> Table:
@@ -54,7 +40,12 @@ def steps(result: LoadResult) -> Table:
         return Table("Steps", heads, rows)
     for row, step in zip(rows, result.per_step, strict=True):
         row += [*(["withheld"] * 3 if step.state == "discard" else _percentiles(step)), step.state]
-    return Table("Steps", [*heads, "p50", "p95", "p99", "State"], rows, (0, len(heads) + 3))
+    return Table(
+        {"knee": "Rates tried", "compare": "The candidate's turns together"}.get(result.kind, "Steps"),
+        [*heads, "p50", "p95", "p99", "State"],
+        rows,
+        (0, len(heads) + 3),
+    )
 
 
 def class_latency(step: StepFigures) -> Table:
@@ -131,6 +122,46 @@ def timeline(result: LoadResult) -> Table:
         for moment in result.timeline
     ]
     return Table("Over time", ["From", "Requested", "OK", "Failed", "p50", "p95", "p99"], rows)
+
+
+def changes(comparison: Comparison) -> Table:
+    rows = [
+        [each.class_name or "All", each.figure, each.at(each.baseline), each.at(each.candidate),
+         "" if each.change is None else each.by(each.change), each.interval or "",
+         "" if each.allowed is None else each.by(each.allowed), each.outcome or ""]
+        for each in comparison.changes
+    ]  # fmt: skip
+    heads = ["Class", "Figure", "Baseline", "Candidate", "Change", "Interval", "Allowed", "Outcome"]
+    used = [column for column in range(len(heads)) if any(row[column] for row in rows)]
+    text_columns = tuple(place for place, column in enumerate(used) if column in (0, 1, 7))
+    return Table("Changes", [heads[at] for at in used], [[row[at] for at in used] for row in rows], text_columns)
+
+
+def blocks(comparison: Comparison) -> Table:
+    rows = [[str(number), *map(words.ms, p95s)] for number, p95s in enumerate(comparison.blocks, 1)]
+    return Table("p95 by block", ["Block", "Baseline", "Candidate"], rows)
+
+
+def follow_ups(result: LoadResult) -> Table:
+    names = {"recalibrate": "to recalibrate", "certify": "to certify", "retry": "discarded, and repeated"}
+    rows = [
+        [each.run_id or "not sent", names[each.why], each.rates, each.verdict, each.reason.partition("\n")[0]]
+        for each in result.follow_ups
+    ]
+    return Table("Other runs of this check", ["Run", "Why", "At", "Verdict", "Reason"], rows, (0, 1, 3, 4))
+
+
+def server(result: LoadResult, shown: Sequence[ServerSeries]) -> Table:
+    def cell(series: ServerSeries, index: int) -> str:
+        mean, peak = series.step_means[index], series.step_peaks[index]
+        return words.ABSENT if mean is None else f"{words.measured(mean, series.unit)} (peak {words.number(peak or 0)})"
+
+    rows = [
+        [step_name(index, step), words.rps(step.requested_rps), words.ms(step.p95) if step.has_latency else "withheld",
+         *(cell(series, index) for series in shown)]
+        for index, step in enumerate(result.per_step if shown else ())
+    ]  # fmt: skip
+    return Table("The server, step by step", ["Step", "Requested", "p95", *(each.label for each in shown)], rows)
 
 
 def samples(result: ProbeResult) -> Table:

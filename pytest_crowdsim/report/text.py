@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
+from ..model.comparison import Comparison
 from ..model.summary import LoadResult, Result
-from . import outline
+from . import outline, tables
 from .tables import Table
 
 _CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -36,9 +37,17 @@ def full(result: Result, report: Path | None) -> str:
     parts = [f"{outline.VERDICT_NAMES[result.verdict].upper()}  {result.reason}"]
     if isinstance(result, LoadResult) and result.has_figures and len(result.per_step) > 1:
         parts.append(f"Knee: {outline.knee(result)}")
+    parts += [
+        f"{each.heading}: {each.text}" for each in outline.findings(result) if each.heading in ("Compared", "Server")
+    ]
     parts += [f"{table.title}\n{table_text(table)}" for table in outline.figure_tables(result)]
     notes = [*(f"Caveat: {each}" for each in result.caveats), *(f"Warning: {each}" for each in result.warnings)]
     return _joined([*parts, "\n".join(notes), *_ending(result, report)])
+
+
+def comparison_text(comparison: Comparison) -> str:
+    lead = f"Baseline:  {comparison.baseline}\nCandidate: {comparison.candidate}"
+    return _joined([lead, table_text(tables.changes(comparison)), "\n".join(comparison.notes)])
 
 
 def _ending(result: Result, report: Path | None) -> list[str]:

@@ -62,6 +62,11 @@ class RunningCommand:
             reader.start()
 
     @property
+    def keeper_pid(self) -> int | None:
+        """The parent of the command's processes. None for a launcher, whose work is done elsewhere."""
+        return None if self._launcher else self._keeper.pid
+
+    @property
     def death(self) -> str | None:
         """How it ended, if it has. With a stop command, exit 0 only means that a launcher has done its job."""
         if not self._ending or (self._ending == "0" and self._launcher):

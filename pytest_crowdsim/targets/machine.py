@@ -78,6 +78,12 @@ def current_commit() -> str | None:
     return None
 
 
+def cpu_model() -> str:
+    with contextlib.suppress(OSError, IndexError), open("/proc/cpuinfo") as info:
+        return str(re.findall(r"^(?:model name|CPU part)\s*: (.+)", info.read(4096), re.MULTILINE)[0])
+    return platform.processor()
+
+
 def describe_machine() -> dict[str, Any]:
     return {
         "system": platform.system(),

@@ -15,7 +15,8 @@ import psutil
 from pytest_crowdsim.archive.store import Archive
 from pytest_crowdsim.checks.publish import publish
 from pytest_crowdsim.judge.ledger import Ledger
-from pytest_crowdsim.judge.load import Evidence, judge_load
+from pytest_crowdsim.judge.load import judge_load
+from pytest_crowdsim.judge.rulings import Evidence
 from pytest_crowdsim.model.histogram import Histogram
 from pytest_crowdsim.model.slices import PARTS, Place, Pulse, Slice, Tally
 from tests.benchmarks.rig import CROWDSIM, SCENARIOS, SERVER_CORE, free_port, rig
@@ -68,6 +69,7 @@ def long_run(bench):
     plan, chance = plan_of(profile(classes=classes), rate=300, duration="12h"), Random(0)
     shapes = [Histogram.of(int(chance.lognormvariate(10, 0.8)) for _ in range(100)) for _ in range(997)]
     ledger, seconds = Ledger(plan, 1), 12 * 3600
+    ledger.open(plan.segments)
     for second in range(seconds):
         pulse = Pulse(0, second + 1, settled_s=second + 1)
         for index in range(3):
@@ -78,7 +80,7 @@ def long_run(bench):
         ledger.settled_seconds()
     archive, started = Archive(bench.folder / "out"), time.perf_counter()
     ledger.settled_seconds(everything=True)
-    result = judge_load(plan, Evidence(ledger.steps(), ledger.timeline()))
+    result = judge_load(plan, Evidence(ledger.close(), ledger.timeline.moments()))
     result.run_id = archive.new_run(datetime.now(UTC)).name
     archive.save(result, {})
     publish(result, archive)

@@ -1,6 +1,7 @@
 import pytest
 
-from pytest_crowdsim.judge.load import Evidence, judge_load
+from pytest_crowdsim.judge.load import judge_load
+from pytest_crowdsim.judge.rulings import Evidence
 from pytest_crowdsim.judge.steps import judge_step
 from pytest_crowdsim.model.histogram import Histogram
 from pytest_crowdsim.model.slices import StepRecord, Tally, Usage

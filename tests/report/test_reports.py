@@ -102,5 +102,5 @@ def test_a_log_gets_a_plain_line_now_and_then(monkeypatch):
     monkeypatch.setattr(progress, "time", type("Clock", (), {"monotonic": lambda: next(clock)}))
     display = progress.display_on(stream)
     for _ in range(40):
-        display.show(Progress(1, 4, 30, 12.5, 2, 90))
+        display.show(Progress("step 2/4", 30, 12.5, 2, 90))
     assert stream.getvalue() == "\n" + "crowdsim: step 2/4, 30 req/s, p95 12.5 ms, 2 failed, 1m30s left\n" * 2

@@ -1,0 +1,148 @@
+"""Sends load through a crew, a round at a time, with the ledger and the brake reading every pulse."""
+
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from ..archive.files import replacing
+from ..archive.slices import SliceLines
+from ..engine.crew import HEAD_START_S, Crew, WorkerLost, hired, workers_for
+from ..judge import fault
+from ..judge.ledger import Ledger
+from ..judge.rulings import Evidence, has_answered
+from ..model.histogram import Histogram
+from ..model.plan import Plan, Segment
+from ..model.progress import Progress
+from ..model.slices import Pulse, StepRecord
+from ..model.summary import BrakeTrip, Diagnosis
+from ..targets.machine import CpuMeter, coverage_is_tracing, usable_cores
+from .frame import Setting
+from .site import Site
+
+SHOWN_EVERY_S = 0.25
+
+Watch = Callable[[Pulse], BrakeTrip | bool | None]  # anything true ends the round
+
+
+class Supervisor:
+    def __init__(self, plan: Plan, crew: Crew, setting: Setting, slices: TextIO) -> None:
+        self.plan, self.workers = plan, crew.size
+        self.ledger = Ledger(plan, crew.size)
+        self.trip: BrakeTrip | None = None  # in the latest round
+        self.spoilt: Diagnosis | None = None
+        self.began_s: float | None = None  # the Unix time at which the run's clock read 0
+        self.answered = False  # outside the steps
+        self._crew, self._setting, self._slices = crew, setting, slices
+        self._lines = SliceLines(plan)
+        self._meter = CpuMeter()
+        self._lately: deque[Pulse] = deque(maxlen=10 * crew.size)
+        self._failed = 0
+        self._shown_at_s = self._free_at_s = 0.0
+
+    @property
+    def halted(self) -> bool:
+        return bool(self.spoilt) or self._setting.stop.asked()
+
+    @property
+    def next_start_s(self) -> float:
+        """The earliest time for another round. The clock is at 0 until the first step."""
+        return 0.0 if self.began_s is None else round(max(self._crew.now_s + HEAD_START_S, self._free_at_s), 6)
+
+    async def send(
+        self, segments: Sequence[Segment], watch: Watch | None = None, stage: str | None = None, patient: bool = False
+    ) -> list[StepRecord]:
+        """Returns once nothing is in flight. If `patient`, a round that ends early still waits for its answers."""
+        if self.halted:
+            return []
+        crew, self.trip = self._crew, None
+        self.ledger.open(segments)
+        self._meter.read()
+        crew.go(tuple(segments), sets_clock=self.began_s is None)
+        if self.began_s is None and segments[-1].index >= 0:
+            self.began_s = time.time() - crew.now_s
+        self._shown_at_s, self._free_at_s = segments[0].start_s, segments[-1].end_s
+        self._lately.clear()
+        enough = eased = stopped = False
+        while crew.working:
+            news = await crew.news()
+            if isinstance(news, WorkerLost):
+                self.spoilt = fault.lost_worker(self.plan.secrets.scrub(news.how))
+                self.ledger.stop_at(crew.now_s)
+            elif news:
+                self._take(news)
+                if watch and not (enough or stopped) and (cause := watch(news)):
+                    enough, self._free_at_s = True, 0.0
+                    self.trip = cause if isinstance(cause, BrakeTrip) else None
+                self._show(news, () if enough or stopped else segments, stage)
+            if not stopped and (self.halted or (enough and not patient)):
+                stopped = True
+                crew.stop()
+            elif enough and not eased:
+                eased = True
+                crew.ease()
+        self._store(everything=True)
+        self.answered |= has_answered(self.ledger.unjudged)
+        if self.ledger.orphaned:
+            self.spoilt = self.spoilt or fault.ORPHANED
+        return self.ledger.close()
+
+    async def pause(self, seconds: float) -> None:
+        await self._crew.wait(seconds)
+
+    def evidence(self, records: Sequence[StepRecord], trip: BrakeTrip | None = None) -> Evidence:
+        return Evidence(
+            records,
+            self.ledger.timeline.moments(),
+            trip=trip,
+            wire=self.ledger.wire,
+            spoilt=self.spoilt,
+            interrupted_by=self._setting.stop.by,
+            answered_before=self.answered,
+            traced=coverage_is_tracing(),
+            workers=self.workers,
+            began_s=self.began_s,
+        )
+
+    def _take(self, pulse: Pulse) -> None:
+        self.ledger.add(pulse)
+        if pulse.worker == 0:
+            busy_s, total_s = self._meter.read()
+            if record := self.ledger.record_at(pulse.at_s):
+                record.usage.machine_busy_s += busy_s
+                record.usage.machine_total_s += total_s
+        self._store()
+
+    def _store(self, everything: bool = False) -> None:
+        with suppress(OSError):  # closing the file reports a full disk, once the load has ended in order
+            self._slices.writelines(self._lines.of(self.ledger.settled_seconds(everything)))
+
+    def _show(self, pulse: Pulse, segments: Sequence[Segment], stage: str | None) -> None:
+        if not self._setting.display:
+            return None
+        self._lately.append(pulse)
+        self._failed += sum(tally.failed for place, tally in pulse.slices if place.segment >= 0)
+        if pulse.at_s < self._shown_at_s + SHOWN_EVERY_S:
+            return None
+        self._shown_at_s = pulse.at_s
+        segment = next((each for each in segments if pulse.at_s < each.end_s), None)
+        if segment is None:
+            return self._setting.show("waiting for the last answers")
+        latency = Histogram()
+        for _, tally in (each for recent in self._lately for each in recent.slices):
+            latency.add(tally.latency)
+        left_s = None if stage else segments[-1].end_s - pulse.at_s
+        stage = stage or ("warm-up" if segment.index < 0 else f"step {segment.index + 1}/{segments[-1].index + 1}")
+        return self._setting.show(Progress(stage, segment.rate_rps, latency.percentile_ms(0.95), self._failed, left_s))
+
+
+@asynccontextmanager
+async def supervised(site: Site, slices: Path, setting: Setting) -> AsyncIterator[Supervisor]:
+    plan, run_id = site.permit.plan, slices.parent.name
+    with setting.archive.writing(), replacing(slices) as file:
+        async with hired(site.permit, site.target, site.addresses, run_id, workers_for(plan, usable_cores())) as crew:
+            supervisor = Supervisor(plan, crew, setting, file)
+            supervisor.answered = site.has_answered
+            yield supervisor

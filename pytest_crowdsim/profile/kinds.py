@@ -1,0 +1,66 @@
+"""The options that belong to one kind of check: their defaults, and what is wrong with them."""
+
+from collections.abc import Iterator, Sequence
+
+from ..model import words
+from ..model.plan import FollowUps, Search, Segment
+from .options import KINDS_OF, Options
+from .pacing import turns_of
+from .problems import Problem
+from .selection import CALLER, Selection
+
+DEFAULT_PRECISION, DEFAULT_FLOOR_RPS, DEFAULT_CERTIFY_S = 0.025, 1.0, 60.0
+LEAST_PER_TURN = 10  # two turns then give a p95
+SHORTEST_TURN_S = 0.1
+_NEEDS = {"recalibrate_floor": "recalibrate", "certify_hold": "certify"}
+
+
+def search_of(options: Options, outline: Sequence[Segment]) -> Search:
+    precision = options.precision or DEFAULT_PRECISION
+    return Search(outline[0].rate_rps, outline[-1].rate_rps, precision, options.step_dur, options.hold)
+
+
+def follow_ups_of(options: Options) -> FollowUps:
+    return FollowUps(
+        (options.recalibrate_floor or DEFAULT_FLOOR_RPS) if options.recalibrate else None,
+        (options.certify_hold or DEFAULT_CERTIFY_S) if options.certify else None,
+        options.retry_discards or 0,
+    )
+
+
+def kind_problems(selection: Selection) -> Iterator[Problem]:
+    options, kind = selection.options, selection.options.kind or "load"
+    for key, kinds in KINDS_OF.items():
+        if getattr(options, key) is not None and kind not in kinds:
+            said = f"belongs to kind {' or '.join(kinds)}, and this check's is {kind}"
+            yield Problem(selection.place(key), f"{said}; remove it, or change kind")
+    for key, switch in _NEEDS.items():
+        if getattr(options, key) and getattr(options, switch) is None and kind == "load":
+            yield Problem(selection.place(key), f"does nothing without {switch}; turn that on")
+    if selection.overrides.server_metrics_label and not selection.overrides.server_metrics:
+        yield Problem((CALLER, "server_metrics_label"), "names a series in a file; give that file too")
+    if kind == "knee" and options.hold == 0:
+        yield Problem(
+            selection.place("hold"), "cannot be 0, since a search reports only a rate that it held; remove it"
+        )
+    if kind == "compare":
+        yield from _comparison_problems(selection)
+
+
+def _comparison_problems(selection: Selection) -> Iterator[Problem]:
+    options = selection.options
+    if options.expect and options.expect.min_knee_rps:
+        yield Problem(selection.place("expect", "min_knee_rps"), "needs a ramp or a search; remove it")
+    if options.target and not selection.overrides.target:
+        yield Problem(selection.place("target"), "does not apply to a comparison; use baseline and candidate")
+    if not options.rate:
+        yield Problem(selection.place("kind"), "a comparison needs a rate that both targets can take, such as 100")
+        return
+    turn_s, blocks = turns_of(options)
+    least_s = max(SHORTEST_TURN_S, LEAST_PER_TURN / options.rate)
+    if turn_s < least_s * (1 - 1e-9):
+        fix = f"raise it to {words.duration(4 * blocks * least_s + 0.5)}" + ", or raise the rate" * (
+            least_s > SHORTEST_TURN_S
+        )
+        said = f"is too short for {4 * blocks} turns of {LEAST_PER_TURN} arrivals and 100ms each"
+        yield Problem(selection.place("duration"), f"{said}; {fix}")
