@@ -10,7 +10,7 @@ from ..model.series import Series
 from ..model.summary import LoadResult, ServerSeries
 
 LEAST_PAIRS = 5
-STRONG = 0.7
+STRONG, FLAT = 0.7, 0.05
 
 
 def line_up(result: LoadResult, series: Series) -> ServerSeries | str:
@@ -28,10 +28,14 @@ def line_up(result: LoadResult, series: Series) -> ServerSeries | str:
     points = {index: (round(fmean(at for at, _ in got)), fmean(v for _, v in got)) for index, got in by_moment.items()}
     pairs = [(value, p95) for index, (_, value) in points.items() if (p95 := moments[index].p95) is not None]
     in_steps = [[value for at, value in during if step.start_ms <= at < step.end_ms] for step in result.per_step]
-    r = _correlation(pairs)
     values = [value for _, value in during]
-    low, high = series.shown(min(values)), series.shown(max(values))
-    span = f"{series.name} stayed at {low}" if low == high else f"{series.name} ranged from {low} to {high}"
+    low, high = min(values), max(values)
+    flat = high - low <= FLAT * abs(high)  # noise in a flat series can correlate with anything
+    r = None if flat else _correlation(pairs)
+    if flat:
+        said = f"{series.name} stayed near {series.shown(high)}."
+    else:
+        said = f"{series.name} ranged from {words.number(low)} to {series.shown(high)}{_relation(r, len(pairs))}"
     return ServerSeries(
         label=series.name,
         unit=series.unit,
@@ -39,8 +43,7 @@ def line_up(result: LoadResult, series: Series) -> ServerSeries | str:
         step_means=[fmean(each) if each else None for each in in_steps],
         step_peaks=[max(each, default=None) for each in in_steps],
         correlation=r,
-        reason=f"{span}{_relation(r, len(pairs))}"
-        + (" Its times name no zone, and were read as UTC." * series.zoneless),
+        reason=said + " Its times name no zone, and were read as UTC." * series.zoneless,
     )
 
 

@@ -6,6 +6,7 @@ from ..model import words
 from ..model.comparison import Comparison
 from ..model.errors import UsageError
 from ..model.summary import LoadResult, Result, StepFigures
+from ..model.urls import lasting_url
 from . import changes
 
 FAN_OUTS_APART = 0.1
@@ -78,7 +79,8 @@ def _differences(before: LoadResult, after: LoadResult, old: StepFigures, new: S
         yield f"The runs share no rate, so the figures are for {rates[0]} against {rates[1]}."
     aspects: dict[str, list[object]] = {
         "targets": [
-            " ".join(filter(None, (run.base_url, run.target and f"({run.target})"))) for run in (before, after)
+            " ".join(filter(None, (lasting_url(run.base_url), run.target and f"({run.target})")))
+            for run in (before, after)
         ],
         "peaks": [words.rps(run.peak_rps or run.per_step[-1].requested_rps) for run in (before, after)],
         "connections": [run.wire and f"{run.wire.protocol}, {run.wire.connections}" for run in (before, after)],

@@ -200,7 +200,9 @@ class Contest:
             return f"{row.class_name} is too rare to be in {LEAST_BLOCKS} blocks; raise the rate, or skip that class"
         said = f"{row}, where {row.by(row.allowed)} is allowed"
         if not row.low <= row.allowed < row.high:
-            return f"{said}, but the generator's own delay decides it; use a quieter machine"
+            if ((row.candidate or 0) > (row.baseline or 0) * (1 + row.allowed)) == (row.low > row.allowed):
+                return f"{said}, but the generator's own delay decides it; use a quieter machine"
+            return f"{said}, but all the turns together say otherwise; raise the rate, so that each turn has a tail"
         key = Key(row.metric)
         mean, limit, low, high = (
             changes.scaled(key, 1 + each) for each in (row.change, row.allowed, row.low, row.high)

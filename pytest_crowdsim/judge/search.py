@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ..model.plan import Plan, Search
+from .backlog import LEAST_SAMPLES
 from .knee import crossed_for_good
 from .steps import Step
 
@@ -94,11 +95,15 @@ def _worth_repeating(steps: Sequence[Step], guess: float | None) -> bool:
 
 def _guess(search: Search, steps: Sequence[Step]) -> float | None:
     """Just under what the target delivered in its mildest overload."""
-    delivered = {
-        step.rate_rps: step.delivered_rps(step.total.ok + step.total.dropped) for step in crossed_for_good(steps)
-    }
+    delivered = {step.rate_rps: _supported_rps(step) for step in crossed_for_good(steps)}
     overloads = [rate for rate, served in delivered.items() if 0 < served < OVERLOADED * rate]
     return delivered[min(overloads)] * (1 - 0.4 * search.precision) if overloads else None
+
+
+def _supported_rps(step: Step) -> float:
+    """The total rate at which the class that fell furthest behind would have kept up."""
+    served = [1 - tally.failed / tally.sent for tally in (step.total, *step.classes) if tally.sent >= LEAST_SAMPLES]
+    return step.rate_rps * min(served, default=1.0) / (1 + step.steepest_growth)
 
 
 def _next_rate(search: Search, steps: Sequence[Step], found: Bracket, guess: float | None) -> float | None:

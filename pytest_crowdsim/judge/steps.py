@@ -34,6 +34,7 @@ class Step:
     why: str | None = None
     diagnosis: Diagnosis | None = None
     growth: float = 0.0
+    steepest_growth: float = 0.0  # of any one class
     crowding: Diagnosis | None = None
 
     @property
@@ -58,7 +59,9 @@ def judge_step(plan: Plan, record: StepRecord, trip: BrakeTrip | None) -> Step:
     breaches = list(_breaches(plan, step, "net_latency"))
     if trip and trip.step == record.segment.index and not breaches:
         breaches.append(Breach(trip.reason, trip.metric == "max_p95_ms" or bool(step.total.failures["timeout"])))
-    step.growth = _growth(step, None, "net_latency") or _mean_growth(step)
+    rises = [_growth(step, index, "net_latency") or 0.0 for index in range(len(step.classes))]
+    step.growth = _growth(step, None, "net_latency") or _mean_growth(step, rises)
+    step.steepest_growth = max(step.growth, *rises)
     crowding = step.crowding = fault.crowding(plan, record, is_loopback(plan.target.address[0]))
     if crowding:
         doubtful, breaches = [b for b in breaches if b.slowness], [b for b in breaches if not b.slowness]
@@ -141,7 +144,6 @@ def _parts(step: Step, class_index: int | None, clock: Clock) -> list[Histogram]
     return parts
 
 
-def _mean_growth(step: Step) -> float:
+def _mean_growth(step: Step, rises: list[float]) -> float:
     """When only some classes queue up, they slow the total by their share of it."""
-    rises = (tally.sent * (_growth(step, index, "net_latency") or 0.0) for index, tally in enumerate(step.classes))
-    return sum(rises) / max(1, step.total.sent)
+    return sum(tally.sent * rise for tally, rise in zip(step.classes, rises, strict=True)) / max(1, step.total.sent)

@@ -37,14 +37,16 @@ class Change:
 
     @property
     def interval(self) -> str | None:
-        return None if self.low is None or self.high is None else f"{self.by(self.low)} to {self.by(self.high)}"
+        if self.low is None or self.high is None:
+            return None
+        return f"{self.by(self.low).removesuffix(' points')} to {self.by(self.high)}"
 
     def by(self, change: float) -> str:
         return words.signed(100 * change) + ("%" if self.metric in RATIOS else " points")
 
     def at(self, value: float | None) -> str:
         if value is None:
-            return "never seen" if self.layer else words.ABSENT
+            return "never seen" if self.layer else "not claimed" if self.metric == "knee_rps" else words.ABSENT
         return (words.rps if self.metric == "knee_rps" else words.ms if self.metric in RATIOS else words.share)(value)
 
     def __str__(self) -> str:

@@ -11,3 +11,8 @@ def encode_path(path: str) -> str:
     if not _NEEDS_ENCODING.search(path):
         return path
     return _NEEDS_ENCODING.sub(lambda match: quote(match[0], errors="surrogateescape"), path.partition("#")[0])
+
+
+def lasting_url(base_url: str) -> str:
+    """Without the port that a command or a fixture picks anew for each run."""
+    return re.sub(r"(//(?:127\.0\.0\.1|localhost|\[::1\])):[3-6]\d{4}\b", r"\1", base_url)

@@ -36,7 +36,9 @@ def change_charts(comparison: Comparison) -> list[Chart]:
 
 def _around_zero(key: str, name: str, rows: Sequence[Change]) -> Canvas:
     # A wide interval may run off the chart, or it would flatten every change.
-    changes = max(abs(value or 0) for each in rows for value in (each.change, each.allowed))
+    changes = max(
+        min((abs(each.allowed) for each in rows if each.allowed), default=0), *(abs(each.change or 0) for each in rows)
+    )
     ends = max(abs(value or 0) for each in rows for value in (each.low, each.high))
     widest = 105 * max(changes, min(ends, 3 * changes), 0.001)
     axis = scales.spanning(name, -widest, widest)
@@ -49,7 +51,7 @@ def _around_zero(key: str, name: str, rows: Sequence[Change]) -> Canvas:
             bars.line([(bars.x(100 * each.low), y), (bars.x(100 * each.high), y)], ink, 1.5)
             for end in filter(lambda end: axis.low <= end <= axis.high, (100 * each.low, 100 * each.high)):
                 bars.line([(bars.x(end), y - 4), (bars.x(end), y + 4)], ink, 1.5)
-        if each.allowed is not None:
+        if each.allowed is not None and axis.low <= 100 * each.allowed <= axis.high:
             bars.line(
                 [(bars.x(100 * each.allowed), y - 13), (bars.x(100 * each.allowed), y + 13)], Pen("", "red", "4 2")
             )

@@ -64,10 +64,12 @@ def headlines(result: Result) -> list[tuple[str, str, str]]:
     if not isinstance(result, LoadResult) or step is None:
         return []
     slo = result.slo
+    judged = [each for each in (result.comparison.changes if result.comparison else ()) if each.change is not None]
+    deciding = [each for outcome in ("worse", "open") for each in judged if each.outcome == outcome]
+    usual = [each for each in judged if each.metric in ("p95", "knee_rps")]
     lead = [
-        (f"Change in {each.figure}", each.by(each.change), each.interval or "noise unknown")
-        for each in (result.comparison.changes if result.comparison else ())
-        if each.metric in ("p95", "knee_rps") and not each.class_name and each.change is not None
+        (f"Change in {each.name}", each.by(each.change or 0), each.interval or "noise unknown")
+        for each in (deciding or usual)[:1]
     ]
     return [
         *lead,

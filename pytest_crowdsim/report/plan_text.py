@@ -12,7 +12,7 @@ _ROLES = {"warmup": "warm-up, not judged", "swept": "swept", "sustained": "susta
 
 
 def plan_text(plan: Plan, gates: str) -> str:
-    parts = [f"{plan.profile} against {', then against '.join(map(_where, plan.sides))}"]
+    parts = [f"{plan.profile} against {', and against '.join(map(_where, plan.sides))}"]
     if plan.segments:
         steps = _searched(plan.search) if plan.search else _in_turns(plan, plan.turns) if plan.turns else _stepped(plan)
         parts += [steps, table_text(_classes(plan)), " ".join(_further(plan))]
@@ -37,7 +37,8 @@ def _where(plan: Plan) -> str:
     target = plan.target
     where = "its own command, on a free loopback port" if target.command else target.origin
     via = f", reached at {target.bypass[0]}" if target.bypass else ""
-    return f"{where}{plan.secrets.scrub(target.prefix)}{via}"
+    named = f"{target.name}, " if target.name else ""
+    return f"{named}{where}{plan.secrets.scrub(target.prefix)}{via}"
 
 
 def _stepped(plan: Plan) -> str:

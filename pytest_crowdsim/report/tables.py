@@ -130,6 +130,7 @@ def changes(comparison: Comparison) -> Table:
          "" if each.change is None else each.by(each.change), each.interval or "",
          "" if each.allowed is None else each.by(each.allowed), each.outcome or ""]
         for each in comparison.changes
+        if each.baseline or each.candidate or not each.class_name
     ]  # fmt: skip
     heads = ["Class", "Figure", "Baseline", "Candidate", "Change", "Interval", "Allowed", "Outcome"]
     used = [column for column in range(len(heads)) if any(row[column] for row in rows)]

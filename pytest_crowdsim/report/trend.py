@@ -1,6 +1,5 @@
 """The knee over time: one line for each experiment, since knees of different workloads or targets are not a trend."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,15 +7,13 @@ from datetime import UTC, datetime
 
 from ..model import words
 from ..model.history import Entry
+from ..model.urls import lasting_url
 from . import history, scales
 from .drawing import Chart, Pen, Plot, shortened
 from .tables import Table
 
 MOST_CHARTS, MOST_POINTS = 24, 200
 LINE, GAP = Pen("knee", "blue", shape="circle"), Pen("no knee claimed", "amber", "0 30", "triangle")
-_PASSING_PORT = re.compile(
-    r"(//(?:127\.0\.0\.1|localhost|\[::1\])):\d{5}"
-)  # a command's or a fixture's is new each time
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Trend:
 def knee_trend(entries: Sequence[Entry]) -> Trend:
     experiments: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
     for entry in entries:
-        where = entry.target or _PASSING_PORT.sub(r"\1", entry.base_url)
+        where = entry.target or lasting_url(entry.base_url)
         experiments[entry.profile, entry.check or entry.nodeid or entry.kind, where, entry.workload].append(entry)
     charts: list[Chart] = []
     left_out: dict[str, list[Entry]] = defaultdict(list)

@@ -12,7 +12,7 @@ from statistics import median
 
 import psutil
 
-from pytest_crowdsim.archive.store import Archive
+from pytest_crowdsim.archive.store import Archive, as_json
 from pytest_crowdsim.checks.publish import publish
 from pytest_crowdsim.judge.ledger import Ledger
 from pytest_crowdsim.judge.load import judge_load
@@ -20,6 +20,7 @@ from pytest_crowdsim.judge.rulings import Evidence
 from pytest_crowdsim.model.histogram import Histogram
 from pytest_crowdsim.model.slices import PARTS, Place, Pulse, Slice, Tally
 from tests.benchmarks.rig import CROWDSIM, SCENARIOS, SERVER_CORE, free_port, rig
+from tests.support.model import queue, simulate
 from tests.support.profiles import plan_of, profile, save
 
 SMALL = SCENARIOS["small HTTP"]
@@ -88,6 +89,16 @@ def long_run(bench):
     return f"judged and drawn in {judging_s:.2f} s; read and drawn again in {timed(bench, 'report', '--html'):.2f} s"
 
 
+def history(bench):
+    summary = as_json(simulate(plan_of(profile(), kind="knee", start=40, peak=1000), queue(300)))
+    for number in range(10_000):
+        folder = bench.folder / "out" / f"20270101T000000Z-{number:09}"
+        folder.mkdir(parents=True)
+        (folder / "summary.json").write_text(summary)
+    forms = {"a table": (), "JSON": ("--json",), "a page": ("--html",)}
+    return ", ".join(f"{name} in {timed(bench, 'history', *flags):.2f} s" for name, flags in forms.items())
+
+
 def pools(bench):
     times = []
     for size in (100_000, 1_000_000):
@@ -100,7 +111,7 @@ def pools(bench):
 
 
 if __name__ == "__main__":
-    every = {each.__name__: each for each in (latency, in_flight, long_run, pools, memory)}
+    every = {each.__name__: each for each in (latency, in_flight, long_run, history, pools, memory)}
     with rig() as running:
         for name in sys.argv[1:] or every:
             print(f"{name}: {every[name](running)}", flush=True)
