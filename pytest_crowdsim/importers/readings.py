@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 _AMOUNT = re.compile(r"([-+]?(?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?)\s*(\D*)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_GROUPING = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
 _BLANK = frozenset({"", "-", "null", "none", "nan", "n/a", "undefined", "no data", "inf", "+inf", "-inf", "∞"})
 _SECONDS = {"ns": 1e-9, "µs": 1e-6, "μs": 1e-6, "us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "mins": 60, "hour": 3600}
 _COUNTS = {"": 1, "K": 1e3, "k": 1e3, "Mil": 1e6, "M": 1e6, "Bil": 1e9}
@@ -47,7 +48,7 @@ def amount(cell: object, decimal_comma: bool = False) -> tuple[float, str] | Non
     text = str(cell).strip()
     if text.lower() in _BLANK:
         return None
-    if not (match := _AMOUNT.fullmatch(text)):
+    if not (match := _AMOUNT.fullmatch(_GROUPING.sub("", text))):
         raise ValueError("is not a number")
     digits = match[1]
     if "," in digits:

@@ -20,6 +20,7 @@ from .readings import amount, conversion, moment
 MOST_MB = 50
 MOST_SHOWN = 4
 _TIME_NAMES = re.compile(r"_?(t|ts|at|date|(date_?)?time(_?stamp)?(\W.*|_\w+)?|epoch\w*|@timestamp)", re.IGNORECASE)
+_HEADER = re.compile(r'(^|[,;\t])\s*"?time(stamp)?"?\s*[,;\t]', re.IGNORECASE)
 _SERIES_NAMES = ("series", "metric", "name", "__name__")
 _NOT_A_SERIES = "it holds no series; give a time and a value for each sample, or a Prometheus range result"
 
@@ -101,6 +102,8 @@ def _fault(cell: Cell, value: object, said: str) -> Unreadable:
 
 def _table_cells(text: str) -> Iterator[Cell]:
     lines = ["\n" if line.startswith(("#", "sep=")) else line for line in io.StringIO(text, newline=None)]
+    titles = next((number for number, line in enumerate(lines[:10]) if _HEADER.search(line)), 0)
+    lines[:titles] = ["\n"] * titles
     first = re.sub(r'"[^"]*"', "", next((line for line in lines if line.strip()), ""))
     delimiter = next((each for each in "\t;," if each in first), " ")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
@@ -150,7 +153,7 @@ def _json_cells(data: Any, name: str = "") -> Iterator[Cell]:
         case {"resultType": "vector" | "scalar"}:
             raise Unreadable("it is the result of an instant query; use query_range")
         case {"metric": dict(labels), "values": list(samples)}:
-            yield from _json_cells(samples, _labelled(labels.get("__name__", ""), labels))
+            yield from _json_cells(samples, _labelled(labels.get("__name__") or "", labels))
         case {"schema": {"fields": list(fields)}, "data": {"values": list(columns)}}:
             names = ["time" if each.get("type") == "time" else _field_name(each) for each in fields]
             yield from _row_cells(names, ((row, None) for row in zip(*columns, strict=True)))

@@ -35,6 +35,7 @@ def saved(tmp_path):
         'sep=,\n"Time","cpu"\n2027-01-01 12:00:00,1.5 MiB\n2027-01-01 12:00:01,2 GiB\n',
         'Time,cpu\n2027-01-01 12:00:00,1.5%\n2027-01-01 12:00:01,"2,048%"\n',
         "Series;Time;Value\ncpu;2027-01-01 12:00:00;1,5\ncpu;2027-01-01 12:00:01;2.048,0\n",
+        f"CPU of web-1\n\ntime;cpu\n{NOON};1,5\n{NOON + 1};2\u202f048\n",
         [[NOON, 1.5], [NOON + 1, 2048]],
         [{"t": NOON, "value": 1.5}, {"t": NOON + 1, "value": 2048}, {"t": NOON + 2, "value": None}],
         {"status": "success", "data": {"resultType": "matrix", "result": [MATRIX]}},
