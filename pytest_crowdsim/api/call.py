@@ -76,7 +76,9 @@ class Call:
         if (finished := self.host.earlier(self.plan)) is None:
             with self.host.setting(self.stop) as setting, self.stop.on_signals():
                 finished = await await_check(self.plan, setting)
-        return self._enforced(self.record(finished))
+        run = self.record(finished)
+        await asyncio.sleep(0)  # asyncio answers Ctrl-C by cancelling this task, which must come first
+        return self._enforced(run)
 
     def conduct(self) -> Finished:
         if finished := self.host.earlier(self.plan):

@@ -97,7 +97,11 @@ class Archive:
             if found := next((each for each in ids[1:] if self._result_file(each) == kind), None):
                 return found
             raise UsageError(f"There is no run of the same kind before {ids[0]}; use latest.")
+        if "://" in name:
+            raise UsageError("A URL is not a run; to compare live targets, use: crowdsim load --kind compare")
         name = Path(name).name
+        if name not in ids and name in self.folders():
+            raise UsageError(f"{name} has no result: that run is still going, or was killed.")
         matching = [each for each in ids if each.startswith(name)]
         if len(matching) != 1:
             fix = words.suggestion(name, [*ids, "latest", "previous"])

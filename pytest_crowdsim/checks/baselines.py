@@ -27,8 +27,11 @@ class Baselines:
         key += f", run {self._calls[key]}" if self._calls[key] > 1 else ""
         if result.verdict != "pass":
             return
-        if self.compared:
-            judge_against(result, self.compared.name, self.compared.read().get(key, []), plan.tolerance, self.anyway)
-        if self.saved and result.verdict in ("pass", "discard"):  # a regression must not become the standard
+        unsuspected = not self.compared or judge_against(
+            result, self.compared.name, self.compared.read().get(key, []), plan.tolerance, self.anyway
+        )
+        if self.saved and unsuspected:  # a regression must not become the standard
             self.saved.add(key, SavedRun.of(result))
             result.reason += f" Saved to baseline {self.saved.name}."
+        elif self.saved:
+            result.reason += " It was not saved; to accept it, save without comparing."

@@ -42,7 +42,7 @@ async def search(supervisor: Supervisor) -> tuple[list[Step], str | None]:
         steps += await _try(supervisor, segment, steps)
         if supervisor.halted or regardless_of_rate(plan, steps):
             break
-        if steps[-1].state != "clean" and (still := await recovery.wait(_calm(plan, steps))):
+        if steps[-1].state != "clean" and (still := await recovery.wait(_calm(plan, steps), _left_s(plan, steps[-1]))):
             return steps, still
     return steps, None
 
@@ -52,6 +52,11 @@ async def _try(supervisor: Supervisor, segment: Segment, earlier: Sequence[Step]
     stage = f"step {segment.index + 1}, {'holding' if segment.role == 'sustained' else 'trying'}"
     records = await supervisor.send([segment], lambda pulse: brake.add(pulse) or overload.seen(pulse), stage, True)
     return [judge_step(supervisor.plan, record, supervisor.trip) for record in records]
+
+
+def _left_s(plan: Plan, step: Step) -> float:
+    """How long the target needs for the requests that we gave up on, at the pace at which it served the others."""
+    return step.total.failures["timeout"] / step.total.ok * plan.timeout_s if step.total.ok else 0.0
 
 
 def _calm(plan: Plan, steps: Sequence[Step]) -> dict[int, Calm]:

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple
 
+from ..judge import fault
 from ..judge.failure import describe
 from ..model import words
 from ..model.plan import Segment
 from .supervisor import Supervisor
 
-PATIENCE_S = 30.0
+PATIENCE_S, LONGEST_S = 30.0, 300.0
 AIMING_S = 5.0
 PAUSE_S = 0.25
 MOST_CLASSES = 10
@@ -31,11 +32,11 @@ class Recovery:
         self._supervisor = supervisor
         self._indexes = count(-2, -1)  # each draws another path, which no cache has just seen
 
-    async def wait(self, classes: Mapping[int, Calm]) -> str | None:
+    async def wait(self, classes: Mapping[int, Calm], backlog_s: float = 0.0) -> str | None:
         """A clause on how the target still answers, if it has not recovered in time."""
         supervisor, plan = self._supervisor, self._supervisor.plan
         rate = min(MOST_RPS, plan.peak_rps)
-        waited_s = 0.0
+        waited_s, patience_s = 0.0, min(PATIENCE_S + backlog_s, LONGEST_S)
         for index in sorted(classes, key=lambda index: -plan.classes[index].share)[:MOST_CLASSES]:
             while not supervisor.halted:
                 asking = Segment(next(self._indexes), rate, supervisor.next_start_s, 1 / rate, "warmup", 0, index)
@@ -49,10 +50,14 @@ class Recovery:
                 if calm:
                     break
                 waited_s += max(PAUSE_S, 1 / rate)
-                if waited_s >= PATIENCE_S and tally.sent and not supervisor.halted:
+                if death := supervisor.death():
+                    return death
+                if waited_s >= patience_s and tally.dropped:
+                    supervisor.spoilt = fault.generator_drops(tally)
+                elif waited_s >= patience_s and not supervisor.halted:
                     slow = f"took {words.ms(took_ms)}, over the limit of {words.ms(classes[index].limit_ms)}"
                     how = describe(next(iter(tally.failures))) if tally.failed else slow
-                    return f"after {words.duration(PATIENCE_S)} without load, single requests still {how}"
+                    return f"after {words.duration(round(patience_s))} without load, single requests still {how}"
         return None
 
     async def after_earlier_run(self) -> str | None:

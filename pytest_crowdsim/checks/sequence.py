@@ -73,7 +73,9 @@ class _Sequence:
         if last is not first:
             follow_ups.take_recalibration(first, last)
         hold = asked.certify_hold_s and follow_ups.held(plan, first, asked.certify_hold_s)
-        if hold and not self._setting.stop.asked():
+        if isinstance(hold, str):
+            first.reason += f" Nothing was certified: {hold}."
+        elif hold and not self._setting.stop.asked():
             finished = self._note("certify", hold, await self.run(hold, first.run_id))
             follow_ups.take_certification(plan, first, finished.result)
 

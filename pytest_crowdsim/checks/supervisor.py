@@ -35,6 +35,7 @@ class Supervisor:
         self.spoilt: Diagnosis | None = None
         self.began_s: float | None = None  # the Unix time at which the run's clock read 0
         self.answered = False  # outside the steps
+        self.death: Callable[[], str | None] = lambda: None  # of the target's command
         self._crew, self._setting, self._slices = crew, setting, slices
         self._lines = SliceLines(plan)
         self._meter = CpuMeter()
@@ -144,5 +145,5 @@ async def supervised(site: Site, slices: Path, setting: Setting) -> AsyncIterato
     with setting.archive.writing(), replacing(slices) as file:
         async with hired(site.permit, site.target, site.addresses, run_id, workers_for(plan, usable_cores())) as crew:
             supervisor = Supervisor(plan, crew, setting, file)
-            supervisor.answered = site.has_answered
+            supervisor.answered, supervisor.death = site.has_answered, lambda: site.death
             yield supervisor

@@ -76,8 +76,8 @@ def load(
     from .checking import Manner, check
 
     options = options_from(flags)
-    if touch_and_go and options.keys() & STEADY_KEYS:
-        raise UsageError("--touch-and-go is a ramp; use --start and --peak, not --rate or --duration.")
+    if touch_and_go and (options.keys() & STEADY_KEYS or options.get("kind", "load") != "load"):
+        raise UsageError("--touch-and-go is a ramp; use --start and --peak, not --rate, --duration or --kind.")
     ceiling = read_overrides({"safe_peak_rps": safe_peak}, lambda problem: as_flag(problem).replace("-rps", ""))
     policy = Policy(
         lower_ceiling_rps=ceiling.safe_peak_rps,

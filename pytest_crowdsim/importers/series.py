@@ -7,8 +7,10 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +43,8 @@ def chosen_series(path: Path, label: str | None) -> list[Series]:
     elif label:
         exact = [each for each in found if each.name == label]
         picked = exact or [each for each in found if label.lower() in each.name.lower()]
+        if not picked and (near := get_close_matches(label, [each.name for each in found], 1)):
+            raise Unreadable(f"it has no series named {label}; did you mean {near[0]}")
         for each in () if picked or len(found) > MOST_SHOWN else found:
             each.name = f"{label}: {each.name}"
         found = picked or found
@@ -68,14 +72,12 @@ def read_series(path: Path) -> list[Series]:
 
 def _gathered(cells: Iterable[Cell]) -> list[Series]:
     found: dict[str, Series] = {}
-    faults: dict[str, Unreadable] = {}
     read_time = lru_cache(1)(moment)  # the cells of a row share it
     for cell in cells:
         try:
             reading = amount(cell.value, cell.decimal_comma)
         except ValueError as error:
-            faults.setdefault(cell.name, _fault(cell, cell.value, f"{error}; mend that cell, or empty it"))
-            continue
+            raise _fault(cell, cell.value, f"{error}; mend that cell, or empty it") from None
         if reading is None:
             continue
         try:
@@ -90,9 +92,6 @@ def _gathered(cells: Iterable[Cell]) -> list[Series]:
             )
         series.samples.append((at_s, reading[0] * factor))
         series.zoneless |= zoneless
-    # A column of nothing but text, such as a host's name, is no series and no fault.
-    if fault := next((fault for name, fault in faults.items() if name in found or not found), None):
-        raise fault
     return list(found.values())
 
 
@@ -110,40 +109,48 @@ def _table_cells(text: str) -> Iterator[Cell]:
     rows = ((row, reader.line_num) for row in reader if any(map(str.strip, row)))
     head, line = next(rows, ([], 0))
     names = [name.strip() for name in head]
-    if head and _is_time(head[0]):
+    if head and _can(moment, head[0]):
         names = ["time", *([""] if len(head) == 2 else (f"column {number}" for number in range(2, len(head) + 1)))]
         yield from _row_cells(names, [(head, line)], delimiter == ";")
     yield from _row_cells(names, rows, delimiter == ";")
 
 
-def _is_time(cell: object) -> bool:
+def _can(read: Callable[[object], object], cell: object) -> bool:
     try:
-        return bool(moment(cell))
+        read(cell)
     except ValueError:
         return False
+    return True
 
 
 def _row_cells(
     names: Sequence[str], rows: Iterable[tuple[Sequence[object], int | None]], decimal_comma: bool = False
 ) -> Iterator[Cell]:
-    """A column for each series, or one column that names the series of each row."""
+    """A column for each series. Columns of text, such as a host's name, tell the series of one column apart."""
     time = next((index for index, name in enumerate(names) if _TIME_NAMES.fullmatch(name)), 0)
-    naming = next((index for index, name in enumerate(names) if name.lower() in _SERIES_NAMES), None)
+    rows = iter(rows)
+    first_rows = list(islice(rows, 20))
+    others = [index for index, name in enumerate(names) if index != time and not _TIME_NAMES.fullmatch(name)]
+    naming = [at for at in others if names[at].lower() in _SERIES_NAMES or _is_text(at, first_rows)]
+    naming = naming if len(naming) < len(others) else []
     columns = {
-        index: f"{name} ({index + 1})" if names.count(name) > 1 else name
-        for index, name in enumerate(names)
-        if index not in (time, naming) and not _TIME_NAMES.fullmatch(name)
+        index: f"{names[index]} ({index + 1})" if names.count(names[index]) > 1 else names[index]
+        for index in others
+        if index not in naming
     }
-    for row, line in rows:
+    for row, line in chain(first_rows, rows):
         if any(str(extra).strip() for extra in row[len(names) :]):
             raise Unreadable("this row has more cells than the first; quote a number that holds a comma", line)
-        if len(row) <= max(time, naming or 0):
-            continue
+        whose = " ".join(str(row[at]) for at in naming if at < len(row) and row[at])
         for index, name in columns.items():
-            if naming is not None:
-                name = f"{row[naming]} {name}" if len(columns) > 1 and name.lower() != "value" else str(row[naming])
-            if index < len(row):
-                yield Cell(name, row[time], row[index], line, decimal_comma)
+            if max(index, time) < len(row):
+                named = whose if whose and name.lower() == "value" else f"{whose} {name}".strip()
+                yield Cell(named, row[time], row[index], line, decimal_comma)
+
+
+def _is_text(column: int, rows: Iterable[tuple[Sequence[object], int | None]]) -> bool:
+    cells = [row[column] for row, _ in rows if column < len(row) and row[column]]
+    return bool(cells) and not any(_can(amount, cell) for cell in cells)
 
 
 def _json_cells(data: Any, name: str = "") -> Iterator[Cell]:
@@ -168,7 +175,7 @@ def _json_cells(data: Any, name: str = "") -> Iterator[Cell]:
         case list():
             for each in data:
                 yield from _json_cells(each, name)
-        case dict() if data and all(map(_is_time, data)):
+        case dict() if data and all(_can(moment, key) for key in data):
             yield from (Cell(name, time, value) for time, value in data.items())
         case dict():
             for key, each in data.items():

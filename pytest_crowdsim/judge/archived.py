@@ -1,6 +1,9 @@
 """Sets two archived runs side by side. Two runs say nothing of noise, so there is no verdict."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 
 from ..model import words
 from ..model.comparison import Comparison
@@ -24,7 +27,8 @@ def compare_runs(first: Result, second: Result) -> Comparison:
     then, now = changes.readings(old), changes.readings(new)
     rows = [changes.change(key, then.get(key), value) for key, value in now.items()]
     if not (before.knee.refused and after.knee.refused):
-        rows.insert(0, changes.change(changes.KNEE, before.knee.clean_rps, after.knee.clean_rps))
+        knee = changes.change(changes.KNEE, before.knee.clean_rps, after.knee.clean_rps)
+        rows.insert(0, knee if before.knee.crossed_rps and after.knee.crossed_rps else replace(knee, change=None))
     notes = [NOISE_IS_UNKNOWN, *_differences(before, after, old, new)]
     return Comparison(method="single runs", baseline=before.run_id, candidate=after.run_id, notes=notes, changes=rows)
 
@@ -66,9 +70,9 @@ def _steps(before: LoadResult, after: LoadResult) -> tuple[StepFigures, StepFigu
     whole = [rate for rate in shared if not (old[rate].partial and new[rate].partial)]
     if rates := whole or shared:
         return old[max(rates)], new[max(rates)]
-    assert before.quoted_step
-    assert after.quoted_step
-    return before.quoted_step, after.quoted_step
+    pairs = list(product(old.values(), new.values()))
+    clean = [(a, b) for a, b in pairs if a.state == b.state == "clean"]
+    return min(reversed(clean or pairs), key=lambda pair: abs(math.log(pair[0].requested_rps / pair[1].requested_rps)))
 
 
 def _differences(before: LoadResult, after: LoadResult, old: StepFigures, new: StepFigures) -> Iterator[str]:
@@ -99,5 +103,7 @@ def _differences(before: LoadResult, after: LoadResult, old: StepFigures, new: S
         yield "They ran on different kinds of machine."
     if before.slo.guillotine_ms != after.slo.guillotine_ms:
         yield "Their guillotine_ms differ, so the shares past it are not alike."
+    if any(run.knee.clean_rps and not run.knee.crossed_rps for run in (before, after)):
+        yield "A run that never crossed shows only that its knee is above its peak, so no change in knee is given."
     if old.partial or new.partial:
         yield "A step that is compared was cut short."

@@ -26,8 +26,10 @@ def halved(plan: Plan, result: LoadResult, floor_rps: float) -> Plan | str | Non
     return _following(plan, result, segments, "halved")
 
 
-def held(plan: Plan, result: LoadResult, hold_s: float) -> Plan | None:
+def held(plan: Plan, result: LoadResult, hold_s: float) -> Plan | str | None:
     knee = result.knee
+    if result.verdict == "pass" and (knee.refused or knee.transient):
+        return "its knee is transient" if knee.transient else "it claims no knee"
     if not knee.clean_rps or knee.transient or knee.sustained or result.verdict == "interrupted":
         return None
     warmup = tuple(replace(each, rate_rps=min(each.rate_rps, knee.clean_rps)) for each in plan.warmup)

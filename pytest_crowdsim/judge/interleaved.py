@@ -18,6 +18,7 @@ from ..model.slices import StepRecord, Tally, Usage
 from ..model.summary import BrakeTrip, Diagnosis, LoadResult
 from . import changes, fault
 from .changes import Key, Readings
+from .failure import failure_mode
 from .figures import Figures
 from .intervals import bounds
 from .knee import refused
@@ -137,7 +138,8 @@ class Contest:
         old, limit = self.baseline.whole(), self._plan.slo.max_failed_rate
         why = gone or never_succeeded(self.baseline.plan, [old])
         if not why and (self.baseline.trip or (old.total.failed_rate or 0) > limit):
-            why = old.why
+            mode = failure_mode(self.baseline.plan, old.classes, old.total, aborted=False)
+            why = mode.reason if mode else old.why
         fix = "mend the baseline, lower the rate, or loosen the slo"
         return Diagnosis("unknown", f"the baseline is no yardstick: {why}", fix) if why else None
 
@@ -175,6 +177,8 @@ class Contest:
         # A pass needs every figure, and a fail only one: so only the lower bounds share their error rate.
         chance = ERROR_RATE / len(self._looks)
         low, high = (changes.unscaled(key, each) for each in bounds(gaps, chance / judged, chance, least_error))
+        if key.metric == "failed_rate" and not tallies[1].failed:  # few requests can all succeed by luck
+            high = max(high, -math.log(ERROR_RATE) / max(1, tallies[1].sent) - (before or 0.0) + least_error)
         outcome: Outcome | None = None
         if limit is not None:
             outcome = "worse" if low > limit else "within" if high <= limit else "open"

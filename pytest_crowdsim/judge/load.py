@@ -51,7 +51,12 @@ def summarise(
     if ruling.verdict == "fail":
         trip = evidence.trip
         stopped = f"the brake stopped the run after {words.duration(round(trip.at_ms / 1000, 1))}" if trip else None
-        said = (mode.reason if mode else None, ruling.clause, evidence.death, stopped)
+        said = (
+            mode.reason if mode and mode.reason not in ruling.clause else None,
+            ruling.clause,
+            evidence.death,
+            stopped,
+        )
         clauses = list(dict.fromkeys(filter(None, said)))
     elif ruling.diagnosis and ruling.verdict == "discard":
         clauses.append(ruling.diagnosis.fix)

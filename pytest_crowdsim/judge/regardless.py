@@ -11,7 +11,7 @@ from .failure import describe
 from .steps import Step
 
 LEAST_FAILURES = 3
-_SHEDDING = ("429", "503", "timeout")  # how a target turns away what it cannot take
+_SHEDDING = ("403", "429", "503", "timeout")  # how a target turns away what it cannot take
 _OVERLOAD_ERRORS = ("timeout", "connect", "closed", "reset", "truncated", "refused")
 
 
@@ -21,7 +21,7 @@ def load_can_cause(cause: int | str) -> bool:
 
 def regardless_of_rate(plan: Plan, steps: Sequence[Step]) -> str | None:
     """A clause that names them, if the search has met any."""
-    return _wrong_requests(plan, steps) or _unmoved(steps)
+    return _wrong_requests(plan, steps) or _at_every_rate(plan, steps) or _unmoved(steps)
 
 
 def is_capacity(result: LoadResult) -> bool:
@@ -41,13 +41,30 @@ def _wrong_requests(plan: Plan, steps: Sequence[Step]) -> str | None:
         for cause, times in tally.failures.most_common():
             if load_can_cause(cause) or ever.failures[cause] < LEAST_FAILURES:
                 continue
-            # A 403 that begins only at some rate is a firewall's limit, and so a knee.
-            from_the_start = not clean or any(step.classes[index].failures[cause] for step in clean)
+            # A firewall limits the rate with a 403, and so may any answer that begins only at some rate.
+            from_the_start = cause != 403 and (not clean or any(step.classes[index].failures[cause] for step in clean))
             too_many = steps[-1].state == "crossed" and exceeds(times, tally.sent, plan.slo.failed_limit(each))
             if not ever.ok or (too_many and from_the_start):
                 whose = f"{each.name}'s requests" if len(plan.classes) > 1 else "requests"
                 return f"{words.share(times / tally.sent)} of {whose} {describe(cause)}"
     return None
+
+
+def _at_every_rate(plan: Plan, steps: Sequence[Step]) -> str | None:
+    """Failures just over the limit let some short steps through by luck, so the steps are pooled."""
+    highest = max(step.rate_rps for step in steps)
+    low, high = (Tally.sum(s.total for s in steps if (s.rate_rps > highest / 2) == upper) for upper in (False, True))
+    total = Tally.sum((low, high))
+    over = exceeds(total.failed, total.sent, plan.slo.max_failed_rate)
+    # Where under half fail for lack of capacity, half the rate is within it.
+    if (
+        not over
+        or low.failed < LEAST_FAILURES
+        or not 0 < (high.failed_rate or 0) < min(0.5, 2 * (low.failed_rate or 0))
+    ):
+        return None
+    how = describe(total.failures.most_common(1)[0][0])
+    return f"{words.share(total.failed_rate)} of requests failed, at low rates and high; most {how}"
 
 
 def _unmoved(steps: Sequence[Step]) -> str | None:

@@ -17,13 +17,16 @@ ERROR_RATE = 0.025
 ACCEPTING_FLAG = "--crowdsim-compare-anyway"
 
 
-def judge_against(result: LoadResult, name: str, saved: Sequence[SavedRun], tolerance: float, anyway: bool) -> None:
-    """Amends the result. With `anyway`, too few runs or another machine's are judged by the tolerance alone."""
+def judge_against(result: LoadResult, name: str, saved: Sequence[SavedRun], tolerance: float, anyway: bool) -> bool:
+    """Amends the result, and returns whether the run is free of suspicion.
+
+    With `anyway`, too few runs or another machine's are judged by the tolerance alone.
+    """
     run = SavedRun.of(result)
     same_work = [each for each in saved if each.workload == run.workload]
     alike = [each for each in same_work if each.machine == run.machine]
     used = alike or same_work
-    rows = _changes(result, run, used, tolerance, with_spread=len(alike) >= LEAST_RUNS)
+    rows = _changes(run, used, tolerance, with_spread=len(alike) >= LEAST_RUNS)
     notes, lack = [], _lack(name, saved, same_work, alike)
     if lack and rows:
         notes.append(words.sentence(f"{lack}, so noise is unknown"))
@@ -41,15 +44,16 @@ def judge_against(result: LoadResult, name: str, saved: Sequence[SavedRun], tole
         verdict = f"{judged[0]}, but {lack}; add runs with {save}, or judge without them by {ACCEPTING_FLAG}"
     elif worse := changes.regressions(rows):
         result.verdict, result.reason = "fail", words.sentence(f"worse than baseline {name}: {worse}")
-        return
+        return False
     elif unsettled:
         verdict = (
             f"{unsettled[0]}, which the spread of baseline {name} may explain; run it again, or add runs with {save}"
         )
     else:
         result.reason += " " + words.sentence(f"no worse than baseline {name}: {judged[0]}")
-        return
+        return True
     result.verdict, result.reason = "discard", words.sentence(f"not judged against the baseline: {verdict}")
+    return all(each.outcome == "within" for each in judged)
 
 
 def _lack(name: str, saved: Sequence[SavedRun], same_work: Sequence[SavedRun], alike: Sequence[SavedRun]) -> str | None:
@@ -64,12 +68,9 @@ def _lack(name: str, saved: Sequence[SavedRun], same_work: Sequence[SavedRun], a
     return None
 
 
-def _changes(
-    result: LoadResult, run: SavedRun, saved: Sequence[SavedRun], tolerance: float, with_spread: bool
-) -> list[Change]:
-    # Latency is comparable only at one rate; and a search ends wherever latency is about to break, so not even there.
+def _changes(run: SavedRun, saved: Sequence[SavedRun], tolerance: float, with_spread: bool) -> list[Change]:
     at_our_rate = [each for each in saved if each.rate_rps == run.rate_rps]
-    if (result.kind == "knee" and result.knee.crossed_rps) or (with_spread and len(at_our_rate) < LEAST_RUNS):
+    if with_spread and len(at_our_rate) < LEAST_RUNS:
         at_our_rate = []
     now, before = _readings(run), [_readings(each) for each in at_our_rate]
     values = {KNEE: [each.knee_rps for each in saved if each.knee_rps]} | {
@@ -102,7 +103,7 @@ def _change(
     outcome: Outcome | None = None
     if limit is not None:
         sign = -1 if key == KNEE else 1
-        if sign * changes.unscaled(key, gap) <= sign * limit or any(sign * value <= sign * each for each in saved):
+        if sign * changes.unscaled(key, gap) <= sign * limit:
             outcome = "within"
         else:
             outcome = "worse" if sign * gap > (spread or 0) else "open"

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from ..model.plan import Plan, Search
 from .backlog import LEAST_SAMPLES
+from .expect import judge_expectations
 from .knee import crossed_for_good
 from .steps import Step
 
@@ -18,6 +19,7 @@ SHORTEST_STEP_S, SHORTEST_HOLD_S = 2.0, 10.0
 LOWEST_RPS = 1.0
 MOST_STEPS = 60
 MOST_TRIES = 3  # of a rate that cannot be judged
+FAILURES_TO_COUNT = 50
 OVERLOADED = 0.95  # a step that delivered less than this share of its rate
 
 
@@ -76,7 +78,13 @@ def next_trial(plan: Plan, search: Search, steps: Sequence[Step]) -> Trial | Non
         return None
     if found.clean.rate_rps < (plan.min_knee_rps or 0) < found.top_rps:
         return _hold(plan, search, steps, plan.min_knee_rps or 0)  # the verdict depends on this very rate
-    return None if found.clean.held else _hold(plan, search, steps, found.clean.rate_rps)
+    if not found.clean.held:
+        return _hold(plan, search, steps, found.clean.rate_rps)
+    # At the knee latency is at its worst, and `expect` need only hold at min_knee_rps.
+    least = plan.min_knee_rps or search.start_rps
+    missed = any(each.outcome != "held" for each in judge_expectations(plan, found.clean))
+    untried = least < found.clean.rate_rps and not any(step.held and step.rate_rps == least for step in steps)
+    return _hold(plan, search, steps, least) if missed and untried else None
 
 
 def _worth_repeating(steps: Sequence[Step], guess: float | None) -> bool:
@@ -142,6 +150,8 @@ def _short(search: Search, steps: Sequence[Step], rate: float, climbing: bool = 
 def _hold(plan: Plan, search: Search, steps: Sequence[Step], rate: float) -> Trial:
     shares = {each.name: each.share for each in plan.classes}
     needed = [(one.samples_needed + 2) / shares.get(one.class_name or "", 1.0) for one in plan.expectations]
+    if any(step.state == "clean" and step.total.failed for step in steps):  # or luck would decide the failed rate
+        needed.append(min(FAILURES_TO_COUNT / max(plan.slo.max_failed_rate, 1e-6), 6 * SHORTEST_HOLD_S * rate))
     least_s = max(SHORTEST_HOLD_S, 2 * _short(search, steps, rate).duration_s, max(needed, default=0) / rate)
     return Trial(rate, search.hold_s or math.ceil(least_s), "sustained")
 

@@ -53,8 +53,8 @@ def _knee(steps: Sequence[Step], found: Bracket) -> Knee:
 
 def _rule(plan: Plan, steps: Sequence[Step], found: Bracket, knee: Knee) -> Ruling:
     held = found.clean if found.clean and found.clean.held else None
-    # A short step above the rate that was held is no evidence: a longer one may have crossed there.
-    standing = [step for step in steps if step.state == "clean" and held and step.rate_rps <= held.rate_rps]
+    # Only holds are evidence, and of those only the ones that no later hold contradicts.
+    standing = sorted((s for s in steps if s.held and held and s.rate_rps <= held.rate_rps), key=lambda s: s.rate_rps)
     ruling = rule_on_knee(plan, [*standing, *filter(None, [found.crossed])])
     if ruling.verdict == "knee_refused":
         return discard(_why_spoilt(found.spoilt)) if found.spoilt else Ruling("knee_refused", _lowered(knee.reason))

@@ -25,7 +25,9 @@ class SavedRun:
 
     @classmethod
     def of(cls, result: LoadResult) -> "SavedRun":
-        step = result.quoted_step
+        # Each search ends at a rate of its own, where latency is about to break. They all start at the same one.
+        first_clean = next((each for each in result.per_step if each.state == "clean"), None)
+        step = first_clean if result.kind == "knee" else result.quoted_step
         assert step  # every run that passed has one
         classes = step.per_class if len(step.per_class) > 1 else {}
         figures: dict[str, Any] = {name: getattr(step, name) for name in ("failed_rate", "p50", "p95", "p99")}

@@ -231,7 +231,8 @@ class LoadResult(Counts, Result):
         """The step that the verdict rests on. Over a whole ramp, its easy steps would hide a slow class."""
         usable = [step for step in self.per_step if step.has_latency]
         if self.kind == "knee" and (held := [step for step in usable if step.state == "clean" and step.sustained]):
-            return held[-1]
+            standing = [step for step in held if step.requested_rps == self.knee.clean_rps]
+            return (standing or held)[-1]
         clean = [step for step in usable if step.state == "clean"]
         if self.verdict == "pass" or (self.comparison and clean):
             usable = clean

@@ -32,7 +32,7 @@ def signed(value: float) -> str:
 def duration(seconds: float) -> str:
     """A duration as a profile would spell it."""
     if seconds < 60:
-        return f"{number(seconds * 1000)}ms" if 0 < seconds < 1 else f"{number(seconds)}s"
+        return f"{number(seconds * 1000)}ms" if 0 < seconds < 0.9995 else f"{number(seconds)}s"
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     return "".join(f"{amount}{unit}" for amount, unit in ((hours, "h"), (minutes, "m"), (rest, "s")) if amount)

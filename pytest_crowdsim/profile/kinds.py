@@ -53,6 +53,14 @@ def _comparison_problems(selection: Selection) -> Iterator[Problem]:
         yield Problem(selection.place("expect", "min_knee_rps"), "needs a ramp or a search; remove it")
     if options.target and not selection.overrides.target:
         yield Problem(selection.place("target"), "does not apply to a comparison; use baseline and candidate")
+    if selection.overrides.unix_socket:
+        yield Problem((CALLER, "unix_socket"), "would send both sides to one socket; set it on each target")
+    old, new = ((side.target_name, side.base_url) for side in selection.sides)
+    if old == new and options.baseline != options.candidate and selection.overrides.target:
+        said = (
+            "replaces the candidate with the baseline, so nothing would be compared; name another, or skip this check"
+        )
+        yield Problem((CALLER, "target"), said)
     if not options.rate:
         yield Problem(selection.place("kind"), "a comparison needs a rate that both targets can take, such as 100")
         return

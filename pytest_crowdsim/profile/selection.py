@@ -138,7 +138,7 @@ class Selection:
                 parse_base_url(url)
             except ValueError as error:
                 yield Problem((CALLER, "base_url" if key == "target" else key), str(error))
-        if key != "target" and not (named or url):
+        if key != "target" and not (named or url) and (key == "baseline" or names):
             fix = f"name one of {words.listed(names)}" if names else "name one of the profile's targets, or pass a URL"
             yield Problem(self.place("kind"), f"a comparison needs a {key}; {fix}")
         elif self.target_name and self.target_name not in names:

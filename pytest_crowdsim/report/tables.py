@@ -36,16 +36,12 @@ def steps(result: LoadResult) -> Table:
         ]
         for index, step in enumerate(result.per_step)
     ]
+    title = {"knee": "Rates tried", "compare": "The candidate's turns together"}.get(result.kind, "Steps")
     if not result.has_figures:
-        return Table("Steps", heads, rows)
+        return Table(title, heads, rows)
     for row, step in zip(rows, result.per_step, strict=True):
         row += [*(["withheld"] * 3 if step.state == "discard" else _percentiles(step)), step.state]
-    return Table(
-        {"knee": "Rates tried", "compare": "The candidate's turns together"}.get(result.kind, "Steps"),
-        [*heads, "p50", "p95", "p99", "State"],
-        rows,
-        (0, len(heads) + 3),
-    )
+    return Table(title, [*heads, "p50", "p95", "p99", "State"], rows, (0, len(heads) + 3))
 
 
 def class_latency(step: StepFigures) -> Table:
@@ -64,7 +60,8 @@ def outcomes(result: LoadResult) -> Table:
         [name, *(f"{count:,}" for count in (each.ok, each.failed, each.dropped, each.cut)), answers(each)]
         for name, each in (named if len(named) == 1 else [*named, ("All", result)])
     ]
-    return Table("Outcomes", ["Class", "OK", "Failed", "Dropped", "Cut", "Statuses and errors"], rows, (0, 5))
+    title = "The candidate's outcomes" if result.kind == "compare" else "Outcomes"
+    return Table(title, ["Class", "OK", "Failed", "Dropped", "Cut", "Statuses and errors"], rows, (0, 5))
 
 
 def answers(counts: Counts) -> str:

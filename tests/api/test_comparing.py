@@ -59,6 +59,7 @@ def test_two_finished_runs_give_changes_and_no_verdict(server):
         ({"kind": "compare", "baseline": "a", "candidate": "a"}, "needs a rate"),
         ({"kind": "compare", "baseline": "b", "candidate": "a", "rate": 10}, "baseline: .* no target named b"),
         ({"kind": "compare", "baseline": "a", "candidate": "a", "rate": 1}, "raise it to 6m"),
+        ({"check": "ab", "target": "a"}, "nothing would be compared"),
         ({"kind": "knee", "rate": 10}, "rate: belongs to kind load or compare"),
         ({"kind": "knee", "hold": 0}, "only a rate that it held"),
         ({"kind": "knee", "precision": "0.1%"}, "0.5% or more"),
@@ -67,6 +68,8 @@ def test_two_finished_runs_give_changes_and_no_verdict(server):
     ],
 )
 def test_options_that_do_not_fit_the_kind_are_errors(options, said):
-    data = profile(None, targets={"list": {"a": {"base_url": "http://127.0.0.1:9"}}})
+    targets = {"default": "a", "list": {name: {"base_url": "http://127.0.0.1:9"} for name in "az"}}
+    checks = {"ab": {"kind": "compare", "baseline": "a", "candidate": "z", "rate": 50}}
+    data = profile(None, targets=targets, checks=checks)
     with pytest.raises(crowdsim.UsageError, match=said):
         crowdsim.load(data, **options)

@@ -86,3 +86,8 @@ def test_a_file_that_cannot_be_shown_is_explained(saved, ramp, content, said):
     (warning,) = add_file(ramp, saved(content), None)
     assert said in warning
     assert (ramp.verdict, ramp.server_metrics) == ("pass", [])
+
+
+def test_hosts_in_one_column_are_not_averaged(saved):
+    found = read_series(saved(f"time,host,cpu\n{NOON},a,60\n{NOON},b,0\n"))
+    assert [(each.name, each.samples[0][1]) for each in found] == [("a cpu", 60), ("b cpu", 0)]

@@ -108,3 +108,10 @@ def test_nor_does_it_excuse_one():
 def test_a_block_in_which_the_generator_paused_is_replaced():
     result = compare(lambda at_s, _: Fate(dropped=5 < at_s < 5.2), steady(0.005))
     assert (result.verdict, len(result.comparison.blocks), result.arrivals) == ("pass", 6, 2800)
+
+
+def test_too_few_requests_cannot_rule_out_more_failures():
+    result = compare(steady(0.02), steady(0.02), rate=10)
+    assert result.verdict == "discard"
+    assert "failed rate" in result.reason
+    assert compare(steady(0.02), steady(0.02), rate=10, duration=200).verdict == "pass"

@@ -28,7 +28,7 @@ def judged(result, earlier, anyway=False, **changed):
         ((50, 51, 49), 54, "pass"),
         ((50, 51, 49), 20, "pass"),
         ((50, 51, 49), 65, "fail"),
-        ((40, 50, 62), 61, "pass"),
+        ((50, 50, 50, 50, 160), 150, "discard"),
         ((40, 50, 62), 80, "discard"),
         ((0.3, 0.3, 0.3), 0.9, "pass"),
     ],
@@ -90,3 +90,18 @@ def rsc(mode):
 def test_unlike_runs_are_refused(pair, said):
     with pytest.raises(UsageError, match=said):
         compare_runs(*pair())
+
+
+def test_a_run_that_may_have_regressed_is_not_fit_to_be_saved():
+    saved = [SavedRun.of(run(ms)) for ms in (45, 50, 55)]
+    fit = [judge_against(run(ms), "main", known, 0.1, False) for ms, known in ((52, saved), (90, saved), (90, []))]
+    assert fit == [True, False, True]
+
+
+def test_a_search_is_also_judged_by_its_latency_at_the_start():
+    def searched(extra_s):
+        served = queue(200)
+        plan = plan_of(profile(), kind="knee", start=50, peak=500)
+        return simulate(plan, lambda *arrival: Fate(served(*arrival).service_s + extra_s))
+
+    assert judged(searched(0.1), [searched(0)] * 3).verdict == "fail"

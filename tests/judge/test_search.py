@@ -139,3 +139,24 @@ def test_the_generators_limit_is_not_called_the_knee():
 def test_the_hold_is_long_enough_for_what_is_expected_of_it():
     result = search(queue(6), start=4, expect={"max_p99_ms": 2000})
     assert (result.verdict, result.quoted_step.arrivals >= 100) == ("pass", True)
+
+
+def test_failures_just_over_the_limit_do_not_pass_by_luck():
+    def verdict(chance):
+        return search(lambda *_: Fate(status=500 if chance.random() < 0.07 else 200), start=5, peak=200).verdict
+
+    assert sum(verdict(Random(seed)) == "pass" for seed in range(40)) <= 1
+
+
+def test_expect_is_judged_at_min_knee_rps_and_not_at_the_knee():
+    result = search(queue(200, Random(1)), arrivals="poisson", expect={"min_knee_rps": 100, "max_p95_ms": 45})
+    assert (result.verdict, rates(result)[-1]) == ("pass", 100)
+    assert result.quoted_step.requested_rps == result.knee.clean_rps > 150
+
+
+def test_a_long_queue_that_we_made_is_waited_out():
+    assert search(queue(25), start=2500).knee.clean_rps == pytest.approx(25, rel=0.03)
+
+
+def test_a_generator_that_can_send_nothing_more_ends_the_search():
+    assert search(lambda at_s, _: Fate(dropped=at_s > 1)).verdict == "discard"
