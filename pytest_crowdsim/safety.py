@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .model import OVERRIDE_FLAG, REMOTE_MARK, words
 from .model.errors import UsageError
 from .model.hosts import allowlist_fault, canonical_host
-from .model.plan import Permit, Plan, is_loopback
+from .model.plan import Permit, Plan, Target, is_loopback
 
 ALLOW_VARIABLE = "CROWDSIM_ALLOW_TARGETS"
 DEFAULT_SAFE_PEAK_RPS = 150.0
@@ -44,21 +44,28 @@ def decide(plan: Plan, policy: Policy) -> Permit | Refusal:
     unmet: dict[str, None] = {}  # the two sides of a comparison may fall short in the same way
     remote = False
     for side in plan.sides:
-        address, ceiling = side.target.address[0], _ceiling(side, policy)
-        if not side.target.command and (lines := _unlisted(side, policy)):
-            unmet["\n".join(lines)] = None
-        if side.peak_rps > ceiling and not policy.override_typed:
-            unmet[_too_fast(side.peak_rps, ceiling, policy)] = None
-        if policy.local_only and not is_loopback(address):
-            remote = True
-            lead = f"{address} is not this machine, and a bare pytest stays here. Add to the command:"
-            unmet[f"{lead}\n    --crowdsim-remote"] = None
+        ceiling = ceiling_rps(side, policy)
+        for target in (side.target, *side.elsewhere):
+            if not target.command and (lines := _unlisted(side, target, policy)):
+                unmet["\n".join(lines)] = None
+        if side.peak_requests > ceiling * (1 + 1e-9) and not policy.override_typed:
+            each = f"{words.number(side.peak_rps)} arrivals a second make {words.number(side.fan_out)} requests each. "
+            unmet[each * (side.fan_out > 1) + _too_fast(side.peak_requests, ceiling, policy)] = None
+        for address in _hosts(side) if policy.local_only else ():
+            if not is_loopback(address):
+                remote = True
+                lead = f"{address} is not this machine, and a bare pytest stays here. Add to the command:"
+                unmet[f"{lead}\n    --crowdsim-remote"] = None
     return Refusal(tuple(unmet), remote) if unmet else _permit(plan)
 
 
 def _permit(plan: Plan) -> Permit:
     baseline = _permit(plan.turns.baseline) if plan.turns else None
-    return Permit(plan, frozenset({plan.target.address[0]}), plan.peak_rps, baseline)
+    return Permit(plan, frozenset(_hosts(plan)), plan.peak_rps, baseline)
+
+
+def _hosts(plan: Plan) -> list[str]:
+    return [target.address[0] for target in (plan.target, *plan.elsewhere)]
 
 
 def matches(host: str, entry: str) -> bool:
@@ -75,7 +82,7 @@ def listed_in_environment() -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, os.environ.get(ALLOW_VARIABLE, "").split(","))))
 
 
-def _unlisted(plan: Plan, policy: Policy) -> list[str]:
+def _unlisted(plan: Plan, target: Target, policy: Policy) -> list[str]:
     from_environment = listed_in_environment()
     if from_environment:
         source, entries = ALLOW_VARIABLE, from_environment
@@ -87,7 +94,6 @@ def _unlisted(plan: Plan, policy: Policy) -> list[str]:
         if fault := allowlist_fault(entry):
             raise UsageError(f"{source}: {fault}")
 
-    target = plan.target
     needed = [target.host]
     if from_environment or not plan.allowance.hosts_are_the_profiles:
         needed.append(target.address[0])
@@ -108,8 +114,8 @@ def _unlisted(plan: Plan, policy: Policy) -> list[str]:
     return [lead, *(f"    {fix}" for fix in fixes)]
 
 
-def _ceiling(plan: Plan, policy: Policy) -> float:
-    default = math.inf if plan.target.command else DEFAULT_SAFE_PEAK_RPS
+def ceiling_rps(plan: Plan, policy: Policy) -> float:
+    default = math.inf if plan.target.command and not plan.elsewhere else DEFAULT_SAFE_PEAK_RPS
     declared = plan.allowance.safe_peak_rps or policy.safe_peak_rps or default
     return min(declared, policy.lower_ceiling_rps or math.inf)
 

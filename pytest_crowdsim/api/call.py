@@ -39,6 +39,8 @@ class Call:
             if value is not None
         }
         request = {name: options.pop(name) for name in URL_KEYWORDS if name in options}
+        if isinstance(options.get("check"), Mapping | list):  # of each answer; a name picks one of a profile's checks
+            request["check"] = options.pop("check")
         if not isinstance(subject, Mapping | Profile | os.PathLike):
             subject = str(getattr(subject, "url", subject))
         if isinstance(subject, str) and ("://" in subject or not re.search(r"\.(ya?ml|json)$", subject, re.I)):

@@ -14,8 +14,9 @@ from ..checks.frame import Finished, Setting
 from ..checks.stopping import Stop
 from ..model.plan import Plan
 from ..model.verdict import Verdict
-from ..profile.planning import FixtureReader, outside_pytest
+from ..profile.planning import outside_pytest
 from ..profile.profile import Profile
+from ..profile.targeting import FixtureReader
 from ..report.progress import display_on
 from ..safety import Policy, under_bare_pytest
 from .run import CheckNotPassed, Run

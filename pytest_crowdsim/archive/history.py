@@ -15,7 +15,7 @@ from ..model import words
 from ..model.errors import UsageError
 from ..model.history import Entry, Filters, History
 from ..model.summary import SCHEMA
-from .store import PROBE, SUMMARY, Archive
+from .store import DISCOVER, PROBE, SUMMARY, Archive
 
 HEAD_BYTES = 6000
 _BULK = b'"per_class"'
@@ -53,7 +53,7 @@ def _head(path: str) -> Any:
 
 def _read_whole(archive: Archive, run_id: str, history: History) -> None:
     folder = archive.folder / run_id
-    if os.path.isfile(folder / PROBE):
+    if os.path.isfile(folder / PROBE) or os.path.isfile(folder / DISCOVER):
         return
     if not os.path.exists(folder / SUMMARY):
         history.damaged.append(f"{folder} has no {SUMMARY}: that run is still going, or was killed.")
@@ -78,7 +78,7 @@ def _entry(run_id: str, run: Any) -> Entry:
             run_id, run["started_at"], run["profile"], run["check"], run["kind"], run["nodeid"], run["target"],
             run["base_url"], run["workload"], run["verdict"], run["reason"], run.get("peak_rps"), knee["clean_rps"],
             knee["crossed_rps"], knee["sustained"], latency["p50"], latency["p95"], latency["p99"], run["failed_rate"],
-            run["commit"], run.get("follows"), run["simulated"],
+            run["commit"], run.get("follows"), run["simulated"], run["shape"],
         )
     )  # fmt: skip
     return entry

@@ -10,7 +10,7 @@ from ..model.histogram import Histogram
 from ..model.plan import Plan
 from ..model.slices import Second
 
-SLICES, BASELINE_SLICES = "slices.jsonl", "baseline-slices.jsonl"
+SLICES = "slices.jsonl"
 HIGHEST_US = 2**42  # past the longest timeout
 
 

@@ -16,17 +16,20 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..model import words
 from ..model.errors import UsageError
-from ..model.summary import SCHEMA, LoadResult, ProbeResult, Result
+from ..model.summary import SCHEMA, DiscoverResult, LoadResult, ProbeResult, Result
 from .files import write
 
 OUT_VARIABLE = "CROWDSIM_OUT"
 DEFAULT_FOLDER = "crowdsim-out"
 SUMMARY, PROBE, PROFILE = "summary.json", "probe.json", "profile.json"
-CEILING = "ceiling.json"
+DISCOVER, POOL = "discover.json", "pool.json"
+CEILING, RECORDED = "ceiling.json", "recorded.json"
 MARKDOWN, HTML, INDEX, HISTORY = "report.md", "report.html", "index.html", "history.html"
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-\w+")
-_RESULTS: dict[str, type[Result]] = {"probe": ProbeResult} | dict.fromkeys(("load", "knee", "compare"), LoadResult)
+_RESULTS: dict[str, type[Result]] = {"probe": ProbeResult, "discover": DiscoverResult} | dict.fromkeys(
+    ("load", "knee", "compare"), LoadResult
+)
 
 
 def output_folder(root: Path, chosen: str | None = None, typed_in: Path | None = None) -> Path:
@@ -55,7 +58,10 @@ class Archive:
         with self.writing():
             self.folder.mkdir(parents=True, exist_ok=True)
             # Not in a folder that holds other things, where it would hide those too.
-            if all(name in (INDEX, HISTORY, CEILING) or _RUN_ID.fullmatch(name) for name in os.listdir(self.folder)):
+            if all(
+                name in (INDEX, HISTORY, CEILING, RECORDED) or _RUN_ID.fullmatch(name)
+                for name in os.listdir(self.folder)
+            ):
                 write(self.folder / ".gitignore", "*\n")
             with tempfile.TemporaryFile(dir=self.folder, buffering=0) as trial:
                 trial.write(b"\n")
@@ -72,7 +78,7 @@ class Archive:
         folder = self.folder / result.run_id
         with self.writing():
             write(folder / PROFILE, json.dumps(profile, indent=1) + "\n")
-            write(folder / (PROBE if result.kind == "probe" else SUMMARY), as_json(result))
+            write(folder / {"probe": PROBE, "discover": DISCOVER}.get(result.kind, SUMMARY), as_json(result))
 
     def run_ids(self) -> list[str]:
         """Newest first. A run that is still going, or was killed, has no result and is left out."""
@@ -130,7 +136,9 @@ class Archive:
         return result
 
     def _result_file(self, run_id: str) -> str | None:
-        return next((name for name in (SUMMARY, PROBE) if os.path.isfile(f"{self.folder}/{run_id}/{name}")), None)
+        return next(
+            (name for name in (SUMMARY, PROBE, DISCOVER) if os.path.isfile(f"{self.folder}/{run_id}/{name}")), None
+        )
 
 
 def _damaged(path: Path, how: str) -> UsageError:

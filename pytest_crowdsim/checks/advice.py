@@ -19,14 +19,14 @@ RUNS_SEARCHED = 50  # for a probe of the same target
 def advice(plan: Plan, archive: Archive) -> Iterator[str]:
     if not plan.segments:
         return
-    peak, cores = words.rps(plan.peak_rps), usable_cores()
+    peak, cores = words.rps(plan.peak_requests), usable_cores()
     if ceiling := stored_ceiling(archive, describe_machine()):
         most_rps = ceiling.rps_per_worker * min(workers_for(plan, cores), max(1, cores))
-        if plan.peak_rps > most_rps:
+        if plan.peak_requests > most_rps:
             said = f"{peak} is above this machine's ceiling of {words.rps(most_rps)}, so expect a discard."
             yield f"{said} {ceiling.caveat}"
     if plan.generator_mbps and (weight := _probed_weight(plan, archive)):
-        needed_mbps = weight * plan.peak_rps * 8 / 1e6
+        needed_mbps = weight * plan.peak_requests * 8 / 1e6
         if needed_mbps > plan.generator_mbps:
             needs = f"At {peak}, pages of {words.size(round(weight))} need {words.number(needed_mbps)} Mbit/s"
             link = f"the generator_mbps of {words.number(plan.generator_mbps)}"

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..archive.slices import BASELINE_SLICES, SLICES
 from ..judge.brake import Brake
 from ..judge.interleaved import Contest
 from ..judge.load import without_load
@@ -12,7 +11,7 @@ from ..model import arrivals
 from ..model.plan import Segment
 from ..model.summary import Result
 from .frame import Setting
-from .recovery import Recovery
+from .opening import get_set
 from .site import Site
 from .supervisor import Supervisor, supervised
 
@@ -22,10 +21,12 @@ BLOCK = ((0, 0), (1, 0), (1, 1), (0, 1))  # A B B A: the side, and which of its 
 async def measure_comparison(site: Site, folder: Path, setting: Setting) -> Result:
     assert site.baseline
     async with (
-        supervised(site.baseline, folder / BASELINE_SLICES, setting) as baseline,
-        supervised(site, folder / SLICES, setting) as candidate,
+        supervised(site.baseline, folder, setting, "baseline") as baseline,
+        supervised(site, folder, setting) as candidate,
     ):
-        if still := await Recovery(candidate).after_earlier_run():
+        if still := await get_set(baseline):
+            return without_load(candidate.plan, "discard", f"The baseline is no yardstick. {still}")
+        if still := await get_set(candidate):
             return without_load(candidate.plan, "fail", still)
         contest, evidence = await take_turns(baseline, candidate)
     evidence = replace(evidence, death=await site.found_dead(evidence))

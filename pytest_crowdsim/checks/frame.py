@@ -73,7 +73,8 @@ def refused(kind: str, refusal: Refusal) -> Finished:
 def check_prerequisites(plan: Plan, archive: Archive) -> None:
     """Raises what would otherwise be found only once the check had begun. It starts and sends nothing."""
     for side in plan.sides:
-        dialer_for(side.target, ())  # reads the certificates, and needs any extra
+        for target in (side.target, *side.elsewhere):
+            dialer_for(target, ())  # reads the certificates, and needs any extra
         if command := side.target.command:
             for argv in filter(None, (command.argv, command.stop_argv)):
                 program_path(argv[0], command.cwd, os.environ | dict(command.env), side.secrets)
@@ -140,6 +141,7 @@ async def _attempt(kind: Kind, permit: Permit, folder: Path, setting: Setting, p
     site = site or Site(permit, plan.target)
     result.base_url = site.url
     for each in filter(None, (site.baseline, site)):
+        result.warnings += each.notes
         if each.command and (each.death or (result.verdict == "unreachable" and not result.target_output)):
             result.target_output = each.command.output() or "(it printed nothing)"
     return result

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..archive.slices import SLICES
 from ..judge.brake import Brake
 from ..judge.load import without_load
 from ..judge.overload import Overload
@@ -15,6 +14,7 @@ from ..judge.steps import Step, judge_step
 from ..model.plan import Plan, Segment
 from ..model.summary import Result
 from .frame import Setting
+from .opening import get_set
 from .recovery import Calm, Recovery
 from .site import Site
 from .supervisor import Supervisor, supervised
@@ -22,8 +22,8 @@ from .supervisor import Supervisor, supervised
 
 async def measure_knee(site: Site, folder: Path, setting: Setting) -> Result:
     plan = site.permit.plan
-    async with supervised(site, folder / SLICES, setting) as supervisor:
-        if still := await Recovery(supervisor).after_earlier_run():
+    async with supervised(site, folder, setting) as supervisor:
+        if still := await get_set(supervisor):
             return without_load(plan, "fail", still)
         steps, unrecovered = await search(supervisor)
     evidence = supervisor.evidence([step.record for step in steps])

@@ -3,21 +3,20 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ..archive.slices import SLICES
 from ..judge.brake import Brake
 from ..judge.load import judge_load, without_load
 from ..judge.rulings import Evidence
 from ..model.summary import Result
 from .frame import Setting
-from .recovery import Recovery
+from .opening import get_set
 from .site import Site
 from .supervisor import Supervisor, supervised
 
 
 async def measure_load(site: Site, folder: Path, setting: Setting) -> Result:
     plan = site.permit.plan
-    async with supervised(site, folder / SLICES, setting) as supervisor:
-        if still := await Recovery(supervisor).after_earlier_run():
+    async with supervised(site, folder, setting) as supervisor:
+        if still := await get_set(supervisor):
             return without_load(plan, "fail", still)
         evidence = await send_steps(supervisor)
     return judge_load(plan, replace(evidence, death=await site.found_dead(evidence)))

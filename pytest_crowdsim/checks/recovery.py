@@ -37,6 +37,8 @@ class Recovery:
         supervisor, plan = self._supervisor, self._supervisor.plan
         rate = min(MOST_RPS, plan.peak_rps)
         waited_s, patience_s = 0.0, min(PATIENCE_S + backlog_s, LONGEST_S)
+        if plan.journey:  # its other requests make sense only inside a session
+            classes = {index: calm for index, calm in classes.items() if index == 0}
         for index in sorted(classes, key=lambda index: -plan.classes[index].share)[:MOST_CLASSES]:
             while not supervisor.halted:
                 asking = Segment(next(self._indexes), rate, supervisor.next_start_s, 1 / rate, "warmup", 0, index)

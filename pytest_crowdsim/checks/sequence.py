@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Literal
 
 from ..judge import follow_ups
-from ..judge.load import without_load
+from ..judge.load import count_sessions, without_load
 from ..model import words
 from ..model.plan import Plan
 from ..model.summary import FollowUp, LoadResult
 from .compare import measure_comparison
+from .discover import DISCOVER
 from .frame import Finished, Kind, Setting, conduct, store
 from .knee import measure_knee
 from .load import measure_load
@@ -16,6 +17,7 @@ from .probe import PROBE
 
 _KINDS = {
     "probe": PROBE,
+    "discover": DISCOVER,
     "load": Kind(measure_load, without_load),
     "knee": Kind(measure_knee, without_load),
     "compare": Kind(measure_comparison, without_load),
@@ -33,6 +35,7 @@ async def whole_check(plan: Plan, setting: Setting, probed: bool) -> Finished:
         if setting.baselines and not setting.stop.asked():
             setting.baselines.apply(plan, result, setting.nodeid or "")
         if result.follow_ups or result.reason != before:
+            count_sessions(result)
             store(result, plan, setting.archive)
     return replace(finished, others=tuple(run for _, run in sequence.others if run.folder and run is not finished))
 

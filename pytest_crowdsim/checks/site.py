@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from ..engine.requests import Requests
+from ..engine.scripts import Builder
 from ..engine.single import Fetcher
 from ..judge.rulings import Evidence
 from ..model import words
@@ -22,6 +22,8 @@ class Site:
     target: Target
     command: RunningCommand | None = None
     addresses: tuple[str, ...] = ()
+    elsewhere: dict[Target, tuple[str, ...]] = field(default_factory=dict)  # the addresses of other origins
+    notes: list[str] = field(default_factory=list)  # warnings for the run
     has_answered: bool = False
     baseline: "Site | None" = None  # the other side of a comparison
 
@@ -39,10 +41,13 @@ class Site:
         return f"the target's command {death}" if death else None
 
     async def connect(self, timeout_s: float) -> None:
-        async def dial(address: str) -> None:
-            await Fetcher(self.permit, self.target, (address,)).connect()
+        self.addresses = await self._reach(self.target, timeout_s)
 
-        self.addresses = await reach(self.permit, self.target, dial, timeout_s)
+    async def _reach(self, target: Target, timeout_s: float) -> tuple[str, ...]:
+        async def dial(address: str) -> None:
+            await Fetcher(self.permit, target, (address,)).connect()
+
+        return await reach(self.permit, target, dial, timeout_s)
 
     async def found_dead(self, evidence: Evidence) -> str | None:
         """A target that dies in a run's last moments fails too few requests to break a limit."""
@@ -57,14 +62,18 @@ class Site:
             return "the target no longer takes connections"
         return None
 
-    def fetcher(self) -> Fetcher:
-        return Fetcher(self.permit, self.target, self.addresses)
+    def fetcher(self, other: Target | None = None) -> Fetcher:
+        return Fetcher(self.permit, other or self.target, self.elsewhere[other] if other else self.addresses)
 
     async def wait_until_ready(self, run_id: str) -> None:
         sides = {"baseline": self.baseline, "candidate": self} if self.baseline else {"": self}
         for role, site in sides.items():
             try:
-                await site._wait(run_id)
+                plan = site.permit.plan
+                # A sitemap on another origin can be read while the target is down.
+                if not (plan.discovery and plan.elsewhere and not plan.discovery.verify):
+                    await site._wait(run_id)
+                site.elsewhere = {other: await site._reach(other, plan.timeout_s) for other in plan.elsewhere}
             except Unreachable as why:
                 raise Unreachable(f"the {role}, {site.name}: {why}" if role else str(why)) from None
 
@@ -90,9 +99,8 @@ class Site:
         path, plan = self.target.ready_path, self.permit.plan
         if path is None:
             return
-        asking = RequestClass("ready", "ready", 1, "ready", (path,), headers=plan.headers, follow_redirects=False)
-        requests = Requests(asking, self.target, run_id)
-        fetched = await self.fetcher().fetch(requests, requests.path(0), timeout_s)
+        asking = RequestClass("ready", "ready", 1, "ready", (path,), headers=plan.headers)
+        fetched = await self.fetcher().fetch(Builder(asking, self.target, run_id).chain(0, {}), timeout_s, follow=False)
         if fetched.error or (fetched.status or 0) >= 400:
             got = fetched.error or f"HTTP {fetched.status}"
             raise Unreachable(f"ready_path got {got}; check the path, or raise ready_timeout")

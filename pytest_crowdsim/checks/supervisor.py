@@ -8,18 +8,20 @@ from pathlib import Path
 from typing import TextIO
 
 from ..archive.files import replacing
-from ..archive.slices import SliceLines
+from ..archive.slices import SLICES, SliceLines
 from ..engine.crew import HEAD_START_S, Crew, WorkerLost, hired, workers_for
+from ..engine.filling import tag_of
 from ..judge import fault
 from ..judge.ledger import Ledger
 from ..judge.rulings import Evidence, has_answered
 from ..model.histogram import Histogram
-from ..model.plan import Plan, Segment
+from ..model.plan import Plan, Segment, Target
 from ..model.progress import Progress
-from ..model.slices import Pulse, StepRecord
+from ..model.slices import SESSIONS, Pulse, StepRecord
 from ..model.summary import BrakeTrip, Diagnosis
 from ..targets.machine import CpuMeter, coverage_is_tracing, usable_cores
 from .frame import Setting
+from .signups import SIGNUPS, Signups
 from .site import Site
 
 SHOWN_EVERY_S = 0.25
@@ -36,6 +38,8 @@ class Supervisor:
         self.began_s: float | None = None  # the Unix time at which the run's clock read 0
         self.answered = False  # outside the steps
         self.death: Callable[[], str | None] = lambda: None  # of the target's command
+        self.signups: list[str] = []
+        self.notes: list[str] = []
         self._crew, self._setting, self._slices = crew, setting, slices
         self._lines = SliceLines(plan)
         self._meter = CpuMeter()
@@ -109,6 +113,7 @@ class Supervisor:
 
     def _take(self, pulse: Pulse) -> None:
         self.ledger.add(pulse)
+        self.signups += pulse.signups
         if pulse.worker == 0:
             busy_s, total_s = self._meter.read()
             if record := self.ledger.record_at(pulse.at_s):
@@ -124,7 +129,7 @@ class Supervisor:
         if not self._setting.display:
             return None
         self._lately.append(pulse)
-        self._failed += sum(tally.failed for place, tally in pulse.slices if place.segment >= 0)
+        self._failed += sum(tally.failed for place, tally in pulse.slices if min(place.segment, place.class_index) >= 0)
         if pulse.at_s < self._shown_at_s + SHOWN_EVERY_S:
             return None
         self._shown_at_s = pulse.at_s
@@ -132,18 +137,29 @@ class Supervisor:
         if segment is None:
             return self._setting.show("waiting for the last answers")
         latency = Histogram()
-        for _, tally in (each for recent in self._lately for each in recent.slices):
-            latency.add(tally.latency)
+        for place, tally in (each for recent in self._lately for each in recent.slices):
+            if place.class_index != SESSIONS:
+                latency.add(tally.latency)
         left_s = None if stage else segments[-1].end_s - pulse.at_s
         stage = stage or ("warm-up" if segment.index < 0 else f"step {segment.index + 1}/{segments[-1].index + 1}")
-        return self._setting.show(Progress(stage, segment.rate_rps, latency.percentile_ms(0.95), self._failed, left_s))
+        return self._setting.show(
+            Progress(stage, segment.rate_rps, latency.percentile_ms(0.95), self._failed, left_s, self.plan.shape)
+        )
 
 
 @asynccontextmanager
-async def supervised(site: Site, slices: Path, setting: Setting) -> AsyncIterator[Supervisor]:
-    plan, run_id = site.permit.plan, slices.parent.name
-    with setting.archive.writing(), replacing(slices) as file:
-        async with hired(site.permit, site.target, site.addresses, run_id, workers_for(plan, usable_cores())) as crew:
+async def supervised(site: Site, folder: Path, setting: Setting, side: str = "") -> AsyncIterator[Supervisor]:
+    """`side` sets apart the files and the tags of a comparison's baseline."""
+    plan, prefix, tag = site.permit.plan, f"{side}-" if side else "", tag_of(folder.name) + side[:1]
+    signups, workers = Signups(plan, folder / f"{prefix}{SIGNUPS}", tag), workers_for(plan, usable_cores())
+    addresses: dict[Target | None, tuple[str, ...]] = {None: site.addresses}
+    addresses.update(site.elsewhere.items())
+    with setting.archive.writing(), replacing(folder / f"{prefix}{SLICES}") as file:
+        signups.save(complete=False)
+        async with hired(site.permit, site.target, addresses, folder.name, tag, workers) as crew:
             supervisor = Supervisor(plan, crew, setting, file)
             supervisor.answered, supervisor.death = site.has_answered, lambda: site.death
+            supervisor.signups, supervisor.notes = signups.emails, site.notes
             yield supervisor
+        signups.save(complete=not supervisor.spoilt)
+        site.notes += signups.notes

@@ -11,6 +11,7 @@ from ..checks.frame import Finished, Setting, refused
 from ..checks.kinds import run_check
 from ..model import words
 from ..model.plan import Plan
+from ..profile.discovery import discovery_plan
 from ..profile.planning import make_plan, read_overrides, select
 from ..profile.profile import DEFAULT_CHECK
 from ..report import text
@@ -35,12 +36,22 @@ def check(name: str | None, options: dict[str, Any], with_load: bool, manner: Ma
     overrides = read_overrides(options, as_flag)
     reading = find_profile(name).read()
     plan = make_plan(select(reading, overrides), with_load, name_option=as_flag)
-    paced = options.keys() & {"check", "kind", "rate", "start", "peak"}
+    paced = options.keys() & {"check", "kind", "users", "rate", "start", "peak"}
     if with_load and not paced and DEFAULT_CHECK not in reading.checks:
         hint = (
             f"This is the default ramp. For one of the profile's checks ({words.listed(reading.checks)}), add --check."
         )
         print(text.printable(hint), file=sys.stderr)
+    return run_plan(plan, manner)
+
+
+def discover(name: str | None, options: dict[str, Any], limit: int | None, verify: bool, manner: Manner) -> int:
+    return run_plan(
+        discovery_plan(find_profile(name).read(), read_overrides(options, as_flag), limit, verify, as_flag), manner
+    )
+
+
+def run_plan(plan: Plan, manner: Manner) -> int:
     archive = Archive(output_folder(Path.cwd()))
     if manner.dry_run:
         return _dry_run(replace(plan, warnings=(*plan.warnings, *advice(plan, archive))), manner)

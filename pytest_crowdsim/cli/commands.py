@@ -22,14 +22,25 @@ TOUCH_AND_GO = {"steps": 3, "step_dur": "20s", "hold": 0, "abort_delay": "10s"}
 if TYPE_CHECKING:
     LoadFlags = Any
     ProbeFlags = Any
+    TargetFlags = Any
     ServerFlags = Any
 else:
     LoadFlags, ProbeFlags = flags_for({*every_flag()} - {"pool_sample"}), flags_for(PROBE_OPTIONS)
+    TargetFlags = flags_for({"target", "base_url", "insecure", "http2", "unix_socket", "timeout"})
     ServerFlags = flags_for({"server_metrics", "server_metrics_label"})
 
 Switch = Annotated[bool, Parameter(group=RUNNING)]
 JsonSwitch = Annotated[bool, Parameter(name="--json", group=RUNNING, help="Print the summary alone on stdout.")]
 DrySwitch = Annotated[Switch, Parameter(help="Print the plan and the gates' answer. Send and start nothing.")]
+LogFormat = Annotated[
+    str | None,
+    Parameter(
+        name="--format",
+        metavar="FORMAT",
+        allow_leading_hyphen=True,
+        help="For a log that is not recognised: nginx's log_format, or its columns' names.",
+    ),
+]
 
 app = App(
     name="crowdsim",
@@ -144,13 +155,88 @@ def _format(html: bool, as_json: bool) -> Literal["text", "html", "json"]:
     return "html" if html else "json" if as_json else "text"
 
 
+@app.command(sort_key=0, help_epilogue="Example: crowdsim init http://localhost:8000 --openapi api.yaml")
+def init(
+    url: Annotated[str | None, Parameter(help="The site. Nothing is sent to it.")] = None,
+    /,
+    *,
+    access_log: Annotated[str | None, Parameter(metavar="FILE", help="Take weights and a rate from this log.")] = None,
+    form: LogFormat = None,
+    openapi: Annotated[str | None, Parameter(metavar="FILE", help="Draft a class for each of its GETs.")] = None,
+    out: Annotated[
+        str, Parameter(metavar="FILE", help="Default: site.crowdsim.yaml. - prints it.")
+    ] = "site.crowdsim.yaml",
+) -> int:
+    """Draft a profile from those files, and from the newest probe, discover and record."""
+    from . import drafting
+
+    return drafting.init(url, access_log, form, openapi, out)
+
+
+@app.command(name="next", sort_key=0, help_epilogue="Example: crowdsim next")
+def next_command(profile: Subject = None) -> int:
+    """Say where you are, and the one command to run now. Nothing is sent or written."""
+    from ..report.text import printable
+    from .next_step import next_step
+
+    print(printable("{}\n\nNext:\n    {}".format(*next_step(profile))))
+    return 0
+
+
+@app.command(sort_key=4, help_epilogue="Example: crowdsim discover --profile shop.crowdsim.yaml --verify")
+def discover(
+    profile: Subject = None,
+    *,
+    limit: Annotated[int | None, Parameter(group=RUNNING, metavar="N", help="The most paths. Default: 400.")] = None,
+    verify: Annotated[Switch, Parameter(help="Ask for each path, and keep only those that answer 2xx.")] = False,
+    flags: TargetFlags = None,
+    as_json: JsonSwitch = False,
+    dry_run: DrySwitch = False,
+) -> int:
+    """Make a pool of paths from the target's sitemap."""
+    from . import checking
+
+    manner = checking.Manner(Policy(local_only=under_bare_pytest()), as_json, dry_run, exit_on_fail=4)
+    return checking.discover(profile, options_from(flags), limit, verify, manner)
+
+
+@app.command(sort_key=4, help_epilogue="Example: crowdsim weights access.log.gz --profile shop.crowdsim.yaml")
+def weights(
+    log: Annotated[str, Parameter(help="An access log, or - for standard input.", allow_leading_hyphen=True)],
+    /,
+    *,
+    profile: Subject = None,
+    form: LogFormat = None,
+    as_json: Annotated[bool, Parameter(name="--json", help="Print the counts as JSON.")] = False,
+) -> int:
+    """Measure the weights of a profile's classes in an access log. Nothing is written."""
+    from . import drafting
+
+    return drafting.weights(log, profile, form, as_json)
+
+
+@app.command(sort_key=4, help_epilogue="Example: crowdsim record visit.har --out journey.json")
+def record(
+    har: Annotated[str, Parameter(help="A HAR file, from a browser's network panel.")],
+    /,
+    *,
+    out: Annotated[str, Parameter(metavar="FILE", help="Default: journey.json.")] = "journey.json",
+    host: Annotated[str | None, Parameter(metavar="HOST", help="The site's host. Default: the first page's.")] = None,
+    force: Annotated[bool, Parameter(help="Replace the file if it exists.")] = False,
+) -> int:
+    """Turn a recorded visit into a journey, with its pauses."""
+    from . import drafting
+
+    return drafting.record(har, out, host, force)
+
+
 @app.command(sort_key=4, help_epilogue="Example: crowdsim validate tests/*.crowdsim.yaml")
 def validate(
     *paths: Annotated[str, Parameter(help="Profiles, by path or by name under CROWDSIM_PROFILES.")],
     profile: Annotated[str | None, Parameter(show=False)] = None,
 ) -> int:
     """List every mistake in a profile, with its line and its fix. Nothing is sent."""
-    from ..profile.validation import for_all_checks
+    from ..profile.planning import for_all_checks
     from ..report.text import printable
     from .profiles import find_profile
 

@@ -20,10 +20,11 @@ from . import redirects
 from .dialing import dialer_for
 from .heads import Head, Heads
 from .lane import Arrival, Lane
-from .opening import LONGEST_AHEAD_S, Opening, wanted_ahead
+from .opening import LONGEST_AHEAD_S, MOST_PER_WAKE, Opening, wanted_ahead
 from .own_delay import OwnDelay
 from .redirects import Chain, NotFollowed
-from .requests import Requests, encode
+from .replies import Reply, headers_read
+from .requests import Requests
 
 LATEST_START_S = 0.1
 MOST_REFUSALS = 3
@@ -40,7 +41,7 @@ class Client:
         slots: int,
         delay: OwnDelay,
     ) -> None:
-        self.heads = Heads(plan.layers, plan.reuses_connections)
+        self.heads = Heads(plan.layers, plan.reuses_connections, headers_read(plan.classes) if plan.scripted else None)
         self.first_bytes_s: list[float] = []
         self.bytes_in = self.bytes_out = 0
         # Normally a stack, which keeps few lanes warm. With several addresses a queue, so that each gets its share.
@@ -69,9 +70,11 @@ class Client:
 
     def answered(self, lane: Lane, head: Head, heard_at: float) -> None:
         now = perf_counter()
+        due, cell, _, errand = lane.arrival  # type: ignore[misc]
+        if errand:
+            return self._hand_over(lane, head, heard_at, now)
         if (lane.chain or not head.simple) and self._redirected(lane, head, now):
-            return
-        due, cell, _ = lane.arrival  # type: ignore[misc]
+            return None
         delay, latency_s = self._delay, now - due
         if now > delay.expected_by:
             delay.notice(now)
@@ -84,6 +87,17 @@ class Client:
             self.idle[lane] = None
         else:
             self._release(lane, head.reusable, now)
+        return None
+
+    def submit(self, arrival: Arrival) -> None:
+        """For an errand's request, at any time."""
+        now = perf_counter()
+        if self.idle:
+            self.take_idle()[0].send(arrival, self._delay.start(now - arrival[0]))
+        else:
+            self.waiting.append(arrival)
+            if len(self.waiting) <= MOST_PER_WAKE:  # more are a queue, which the next wake paces
+                self._open_for_waiting(now)
 
     def broke(self, lane: Lane, error: str) -> None:
         arrival = lane.arrival
@@ -111,8 +125,11 @@ class Client:
                 await self._open_idle(wanted_ahead(rate_rps, perf_counter() - started, cost_s) - 2)
 
     def serve_waiting(self, now: float) -> None:
-        waiting = self.waiting
         self._drop_stale(now)
+        self._open_for_waiting(now)
+
+    def _open_for_waiting(self, now: float) -> None:
+        waiting = self.waiting
         wanted = min(len(waiting), self._slots - len(self._lanes))
         for _ in range(min(wanted, self.opening.allowed(now, len(waiting))) if wanted else 0):
             arrival = waiting.popleft()
@@ -123,7 +140,7 @@ class Client:
         if net_now < self._first_expiry:
             return
         first_start = net_now - LATEST_START_S
-        for lane, (due, _, _) in list(self._in_flight()):
+        for lane, (due, *_) in list(self._in_flight()):
             if net_now - due - lane.excuse_s >= self._timeout_s:
                 self._fail(lane, "timeout", now)
             else:
@@ -135,7 +152,7 @@ class Client:
         net_now = now - self._delay.stalled_s
         overdue: Counter[tuple[int, int | None]] = Counter()
         oldest = self.waiting[0][0] if self.waiting else now
-        for lane, (due, cell, _) in self._in_flight():
+        for lane, (due, cell, _, _) in self._in_flight():
             oldest = min(oldest, due)
             age_s = net_now - due - lane.excuse_s
             if age_s > self._limits_s[cell.place.class_index]:
@@ -152,18 +169,23 @@ class Client:
         return wire
 
     def drop_waiting(self) -> None:
-        self._drop_stale(float("inf"))
+        stale = list(self.waiting)  # not those that their errands add
+        self.waiting.clear()
+        for arrival in stale:
+            _drop(arrival, self._lacking)
 
     def cut(self, now: float) -> None:
-        for lane, (_, cell, _) in list(self._in_flight()):
-            cell.tally.events["cut"] += 1
-            self._record_age(lane, now)
-            self._discard(lane)
+        for lane, _ in list(self._in_flight()):
+            self._fail(lane, "cut", now)
 
     def close(self) -> None:
         for lane in list(self._lanes):
             self._discard(lane, politely=True)
         self.dialer.close()
+
+    @property
+    def _lacking(self) -> str:
+        return "slots" if len(self._lanes) >= self._slots else "cpu"
 
     def _in_flight(self) -> Iterator[tuple[Lane, Arrival]]:
         return ((lane, lane.arrival) for lane in self._lanes if lane.arrival)
@@ -171,7 +193,18 @@ class Client:
     def _drop_stale(self, now: float) -> None:
         waiting = self.waiting
         while waiting and now - waiting[0][0] > LATEST_START_S:
-            waiting.popleft()[1].tally.drops["slots" if len(self._lanes) >= self._slots else "cpu"] += 1
+            _drop(waiting.popleft(), self._lacking)
+
+    def _hand_over(self, lane: Lane, head: Head, heard_at: float, now: float) -> None:
+        due, _, _, errand = lane.arrival  # type: ignore[misc]
+        delay = self._delay
+        if now > delay.expected_by:
+            delay.notice(now)
+        reply = Reply(head, lane.content, now, lane.excuse_s + delay.stalled_s, None)
+        lane.content = None
+        self.first_bytes_s.append((heard_at or now) - due)
+        self._release(lane, head.reusable, now)
+        errand.resume(reply)  # type: ignore[union-attr]
 
     def _release(self, lane: Lane, reusable: bool, now: float) -> None:
         waiting = self.waiting
@@ -189,7 +222,7 @@ class Client:
 
     def _redirected(self, lane: Lane, head: Head, now: float) -> bool:
         """Whether the arrival has been dealt with here. If not, this answer is its last."""
-        due, cell, request = lane.arrival  # type: ignore[misc]
+        due, cell, request, _ = lane.arrival  # type: ignore[misc]
         requests, chain = self._requests[cell.place.class_index], lane.chain
         lane.chain = None
         if head.status not in redirects.STATUSES or not requests.spec.follow_redirects:
@@ -209,7 +242,7 @@ class Client:
             return True
         cell.tally.events["hop"] += 1
         lane.chain = chain
-        onward = (due, cell, encode(chain.method, chain.path, chain.headers, chain.body))
+        onward = (due, cell, chain.request(), None)
         if head.reusable:
             lane.send(onward, lane.excuse_s)
         else:
@@ -252,25 +285,34 @@ class Client:
         except OSError as error:
             lane.opening = None
             if shortage := shortage_behind(error):
-                if lane.arrival:
-                    lane.arrival[1].tally.drops[shortage] += 1
+                arrival = lane.arrival
                 self._discard(lane)
+                if arrival:
+                    _drop(arrival, shortage)
             else:
                 self._fail(lane, "tls" if isinstance(error, ssl.SSLError) else "connect", perf_counter())
         else:
             lane.opening = None
 
     def _fail(self, lane: Lane, error: str, now: float) -> None:
-        if lane.arrival:
-            tally = lane.arrival[1].tally
-            tally.failures[error] += 1
-            if lane.heard_at:
-                tally.events["heard"] += 1
-            self._record_age(lane, now)
-        self._discard(lane)
+        if lane.arrival is None:
+            return self._discard(lane)
+        _, cell, _, errand = lane.arrival
+        if lane.heard_at:
+            cell.tally.events["heard"] += 1
+        if errand:
+            self._delay.notice(now)
+            self._discard(lane)
+            return errand.resume(Reply(None, None, now, lane.excuse_s + self._delay.stalled_s, error))
+        if error == "cut":
+            cell.tally.events[error] += 1
+        else:
+            cell.tally.failures[error] += 1
+        self._record_age(lane, now)
+        return self._discard(lane)
 
     def _record_age(self, lane: Lane, now: float) -> None:
-        due, cell, _ = lane.arrival  # type: ignore[misc]
+        due, cell, _, _ = lane.arrival  # type: ignore[misc]
         self._delay.notice(now)
         cell.latencies_s.append(now - due)
         cell.net_latencies_s.append(now - due - lane.excuse_s - self._delay.stalled_s)
@@ -279,3 +321,12 @@ class Client:
         lane.close(politely)
         self._lanes.discard(lane)
         self.idle.pop(lane, None)
+
+
+def _drop(arrival: Arrival, lacking: str) -> None:
+    if errand := arrival[3]:
+        reply = Reply(None, None, perf_counter(), 0.0, None)
+        reply.dropped = lacking
+        errand.resume(reply)
+    else:
+        arrival[1].tally.drops[lacking] += 1

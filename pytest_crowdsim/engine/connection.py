@@ -6,6 +6,7 @@ So what follows an answer can never be credited to the next request.
 
 import asyncio
 import ssl
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
@@ -16,13 +17,14 @@ from .lane import MOST_UNSIZED_BODY, Arrival, Lane, Owner
 
 _BLANK_LINE = b"\r\n\r\n"
 _SMALL_REQUEST = 16 * 1024
-_G = ord("G")
+_G, _P = b"GP"
 
 
 class _Chunks:
     """Finds the end of a chunked body."""
 
-    def __init__(self) -> None:
+    def __init__(self, keep: Callable[[bytes], None]) -> None:
+        self._keep = keep
         self.ended = self.overran = False
         self.since_content = 0  # bytes, which the parser may be holding as a trailer
         self._parser = HttpResponseParser(self)
@@ -37,8 +39,10 @@ class _Chunks:
         if self.ended:
             del self._parser  # it and this hold each other
 
-    def on_body(self, _content: bytes) -> None:
+    def on_body(self, content: bytes) -> None:
         self.since_content = 0
+        if not self.ended:
+            self._keep(content)
 
     def on_message_begin(self) -> None:
         self.overran = self.ended
@@ -86,14 +90,20 @@ class Connection(Lane, asyncio.Protocol):
         if arrival is None:
             return owner.broke(self, "protocol")
         if self.remaining:
+            if self.content is not None:
+                self.keep(data)
             return self._count_down(size)
         if not self.heard_at:
             end = data.find(_BLANK_LINE) + 4
             head = self._heads[data[:end]] if end > 3 else None
-            # The usual case: a whole answer in one read, to a GET.
-            if head and head.length == size - end and arrival[2][0] == _G:
-                self.reused = True
-                return owner.answered(self, head, 0.0)
+            # The usual case: a whole answer in one read, to a GET or a small POST.
+            if head and head.length == size - end:
+                method = arrival[2][0]
+                if method == _G or (method == _P and len(arrival[2]) < _SMALL_REQUEST):
+                    self.reused = True
+                    if arrival[3]:
+                        self.content = data[end:]
+                    return owner.answered(self, head, 0.0)
             self.heard_at = perf_counter()
         return self._take_body(data) if self.head else self._take_head(data)
 
@@ -135,14 +145,17 @@ class Connection(Lane, asyncio.Protocol):
     def _begin_body(self, head: Head, data: bytes) -> None:
         assert self.arrival
         self.head, self._partial, self._taken = head, b"", 0
+        self.expect_content()
         if self.arrival[2].startswith(b"HEAD "):
             return self._finish(clean=not data)
         self.remaining = max(0, head.length)
-        self._chunks = _Chunks() if head.length == CHUNKED else None
+        self._chunks = _Chunks(self.keep) if head.length == CHUNKED else None
         return self._take_body(data)
 
     def _take_body(self, data: bytes) -> None:
         assert self.head
+        if not self._chunks:
+            self.keep(data)
         if self.head.length >= 0:
             return self._count_down(len(data))
         self._taken += len(data)
@@ -165,7 +178,7 @@ class Connection(Lane, asyncio.Protocol):
         assert self.arrival
         # An answer may come before our upload has ended, and the rest of that would be read as the next request.
         if not clean or (len(self.arrival[2]) >= _SMALL_REQUEST and not self._wrote_everything(head)):
-            head = Head(head.status, head.answer, head.length, False, head.kept)
+            head = head.as_last()
         self.head = self._chunks = None
         self.heard_at, self.remaining, self._taken, self.reused = 0.0, 0, 0, True
         self._owner.answered(self, head, heard_at)

@@ -24,6 +24,8 @@ from .schedule import Share
 DEFAULT_CONCURRENCY = 10_000
 RPS_PER_WORKER = {"http": 25_000, "https": 15_000}  # well inside what one core does
 HANDSHAKES_PER_WORKER = {"http": 3_000, "https": 200}
+ACCOUNTS_PER_WORKER = 4
+SCRIPT_COST = 2  # in plain requests
 HEAD_START_S = 0.02  # for the order to reach every worker
 LONGEST_SILENCE_S = 30
 
@@ -40,9 +42,11 @@ class NoWorker(Exception):
 
 def workers_for(plan: Plan, cores: float) -> int:
     each = RPS_PER_WORKER if plan.reuses_connections else HANDSHAKES_PER_WORKER
-    needed = math.ceil(plan.peak_rps / each[plan.target.scheme])
+    needed = math.ceil(plan.peak_requests * (SCRIPT_COST if plan.scripted else 1) / each[plan.target.scheme])
     wanted = plan.workers or max(1, min(needed, math.floor(cores)))
-    return min(wanted, plan.concurrency or DEFAULT_CONCURRENCY)
+    # Each account belongs to one worker, which must be able to go on when a password is refused.
+    with_accounts = max(1, len(plan.auth.accounts) // ACCOUNTS_PER_WORKER) if plan.auth else wanted
+    return min(wanted, plan.concurrency or DEFAULT_CONCURRENCY, with_accounts)
 
 
 class Crew:
@@ -132,9 +136,10 @@ class Crew:
 
 @asynccontextmanager
 async def hired(
-    permit: Permit, target: Target, addresses: tuple[str, ...], run_id: str, workers: int
+    permit: Permit, target: Target, addresses: dict[Target | None, tuple[str, ...]], run_id: str, tag: str, workers: int
 ) -> AsyncIterator[Crew]:
-    permit.require(target)
+    for each in (target, *filter(None, addresses)):
+        permit.require(each)
     # Coverage would trace the load path, and become the measurement.
     env = {name: value for name, value in os.environ.items() if not name.startswith(("COV_CORE_", "COVERAGE_"))}
     argv = [sys.executable, "-P", "-m", f"{__package__}.worker"]
@@ -154,7 +159,7 @@ async def hired(
         concurrency = permit.plan.concurrency or DEFAULT_CONCURRENCY
         for worker, process in enumerate(processes):
             stack.callback(asyncio.create_task(crew._listen(worker, logs[worker])).cancel)
-            _tell(process, Setup(permit, target, addresses, run_id, Share(worker, workers), concurrency))
+            _tell(process, Setup(permit, target, addresses, run_id, tag, Share(worker, workers), concurrency))
         await crew._ready.wait()
         yield crew
 

@@ -1,19 +1,20 @@
 """A worker's pacing: starts each arrival when it is due, and reports at each pulse."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain
 from time import perf_counter, process_time
 
-from ..model.plan import Segment
-from ..model.slices import PULSE_S, Pulse
+from ..model.slices import PULSE_S, Pulse, Wire
 from .client import LATEST_START_S, Client
+from .flows import Flows
 from .lane import Arrival
 from .messages import Go, Order, Setup
 from .own_delay import OwnDelay
+from .preparing import Preparer
 from .recorder import Recorder
 from .requests import Requests
-from .schedule import batches
 from .timer import Timer
 
 SHORTEST_SLEEP_S = 0.00025  # at high rates one wake starts several arrivals
@@ -21,19 +22,24 @@ LONGEST_SLEEP_S = 0.005  # a stall is seen to within this
 GRACE_S = 2.0  # for what is in flight after a stop
 MOST_UNHEARD_PULSES = 18  # with no coordinator there is no brake
 
-_NOTHING_DUE: Arrival = (math.inf, None, b"")  # type: ignore[assignment]
+_NOTHING_DUE: Arrival = (math.inf, None, b"", None)  # type: ignore[assignment]
 
 
 class Generator:
     def __init__(self, setup: Setup, slots: int, report: Callable[[Pulse], None]) -> None:
         plan = setup.permit.plan
-        requests = [Requests(each, setup.target, setup.run_id, plan.reuses_connections) for each in plan.classes]
         self._setup = setup
         self._report = report
-        self._makers, self._moduli = zip(*(each.maker(len(requests)) for each in requests), strict=True)
         self._recorder = Recorder(plan)
         self._delay = OwnDelay(perf_counter())
-        self._client = Client(plan, setup.target, setup.addresses, requests, slots, self._delay)
+        self._flows = Flows()
+        requests = [Requests(each, setup.target, setup.run_id, plan.reuses_connections) for each in plan.classes]
+        clients = {
+            other: Client(plan, other or setup.target, addresses, requests, slots, self._delay)
+            for other, addresses in setup.addresses.items()
+        }
+        self._client, self._clients = clients[None], list(clients.values())
+        self._preparer = Preparer(setup, requests, clients, self._recorder, self._flows)
         self._timer = Timer(self._wake)
         self._arrivals: Iterator[Arrival] = iter(())
         self._next = _NOTHING_DUE
@@ -44,7 +50,7 @@ class Generator:
         self._orphaned = False
 
     async def get_ready(self) -> None:
-        await self._client.open_ahead(self._setup.permit.max_rps / self._setup.share.workers)
+        await self._client.open_ahead(self._setup.permit.plan.peak_requests / self._setup.share.workers)
 
     def obey(self, order: Order) -> None:
         if order == "heard":
@@ -57,7 +63,8 @@ class Generator:
             self._go(order)
 
     def close(self) -> None:
-        self._client.close()
+        for client in self._clients:
+            client.close()
 
     def _go(self, order: Go) -> None:
         for segment in order.segments:
@@ -66,44 +73,38 @@ class Generator:
         self._epoch, self._cpu_s = order.epoch, process_time()
         self._stopped_s, self._cut_at, self._pulse_at, self._unheard = None, math.inf, now + PULSE_S, 0
         self._delay.resume(now)
-        self._arrivals = chain.from_iterable(self._prepared(order.segments))
+        self._flows.eased = self._flows.stopped = False
+        self._arrivals = chain.from_iterable(self._preparer.arrivals(order))
         self._next = next(self._arrivals, _NOTHING_DUE)
         self._timer.set(0)
 
-    def _prepared(self, segments: tuple[Segment, ...]) -> Iterator[list[Arrival]]:
-        makers, moduli = self._makers, self._moduli
-        for segment in segments:
-            start = self._epoch + segment.start_s
-            self._client.opening.rate_rps = segment.rate_rps / self._setup.share.workers
-            for batch in batches(self._setup.permit.plan, segment, self._setup.share):
-                cells = self._recorder.cells(segment.index, batch.part, batch.second, start + batch.due_s[-1])
-                yield [
-                    (start + due_s, cells[index], makers[index](draw % moduli[index]))
-                    for due_s, index, draw in zip(batch.due_s, batch.classes, batch.draws, strict=True)
-                ]
-
     def _wake(self) -> None:
-        client, delay = self._client, self._delay
+        delay, flows = self._delay, self._flows
         now = perf_counter()
         delay.notice(now)
         delay.expect(now, now)
-        if not client.waiting:
-            client.opening.queue_is_empty()
+        for client in self._clients:
+            if not client.waiting:
+                client.opening.queue_is_empty()
         if self._next[0] <= now:
             self._start_due(now)
-        if client.waiting:
-            client.serve_waiting(now)
-        client.expire(now)
-        if now >= self._cut_at:
-            client.cut(now)
-        idle = self._next is _NOTHING_DUE and not client.busy
+        flows.resume_due(now)
+        waiting = False
+        for client in self._clients:
+            if client.waiting:
+                client.serve_waiting(now)
+                waiting = True
+            client.expire(now)
+            if now >= self._cut_at:
+                client.cut(now)
+        idle = self._next is _NOTHING_DUE and not (self._client.busy or flows.busy)
         if now >= self._pulse_at or idle:
             self._pulse(now, idle)
         if idle:
             self._timer.clear()  # until the next order to go
             return
-        sleep_s = SHORTEST_SLEEP_S if client.waiting else min(self._next[0] - now, LONGEST_SLEEP_S)
-        wake_at = now + max(sleep_s, SHORTEST_SLEEP_S)
+        sleep_s = SHORTEST_SLEEP_S if waiting else min(self._next[0], flows.next_due, now + LONGEST_SLEEP_S) - now
+        wake_at = flows.next_wake = now + max(sleep_s, SHORTEST_SLEEP_S)
         now = perf_counter()
         delay.notice(now)
         delay.expect(now, max(now, wake_at))
@@ -117,7 +118,9 @@ class Generator:
         idle, take_idle, waiting = self._client.idle, self._client.take_idle, self._client.waiting
         excuse_s = self._delay.start(now - arrival[0])
         while arrival[0] <= now:
-            if idle:
+            if arrival[3]:
+                arrival[3].start()
+            elif idle:
                 take_idle()[0].send(arrival, excuse_s)
             else:
                 waiting.append(arrival)
@@ -128,20 +131,27 @@ class Generator:
         if self._stopped_s is None:
             self._stopped_s = now - self._epoch
             self._next = _NOTHING_DUE
-            self._client.drop_waiting()
+            self._flows.ease()
+            for client in self._clients:
+                client.drop_waiting()
 
     def _stop(self, now: float) -> None:
+        self._flows.stopped = True
         self._ease(now)
         self._cut_at = min(self._cut_at, now + GRACE_S)
 
     def _pulse(self, now: float, idle: bool) -> None:
         self._unheard += 1
-        if self._unheard > MOST_UNHEARD_PULSES and self._next is not _NOTHING_DUE:
+        if self._unheard > MOST_UNHEARD_PULSES and (self._next is not _NOTHING_DUE or self._flows.busy):
             self._orphaned = True
             self._stop(now)
-        client = self._client
-        overdue, oldest = client.survey(now)
-        settled = math.inf if idle else min(oldest, self._next[0])
+        overdue: Counter[tuple[int, int | None]] = Counter()
+        settled, wire = min(self._next[0], self._flows.oldest), Wire()
+        for client in self._clients:
+            late, oldest = client.survey(now)
+            overdue.update(late)
+            wire.add(client.take_wire())
+            settled = math.inf if idle else min(settled, oldest)
         cpu_s = process_time()
         self._report(
             Pulse(
@@ -151,7 +161,9 @@ class Generator:
                 overdue=overdue,
                 settled_s=settled - self._epoch,
                 cpu_s=cpu_s - self._cpu_s,
-                wire=client.take_wire(),
+                wire=wire,
+                open_sessions=self._preparer.open_sessions,
+                signups=self._preparer.take_signups(),
                 stopped_s=self._stopped_s,
                 orphaned=self._orphaned,
                 idle=idle,

@@ -3,7 +3,7 @@
 A server sends the same head again and again, so most answers need one dictionary look-up and no parsing.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import Any
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
@@ -19,28 +19,43 @@ CHUNKED, UNTIL_CLOSE, INTERIM = -1, -2, -3  # in place of a length
 Field = tuple[bytes, bytes]
 _FRAMING = frozenset({b"content-length", b"transfer-encoding"})
 _FOR_REDIRECTS = frozenset({b"location", b"set-cookie"})
+_FOR_SCRIPTS = frozenset({b"set-cookie", b"content-encoding", b"content-type"})
 
 
 class Head:
-    __slots__ = ("answer", "kept", "length", "reusable", "simple", "status")
+    __slots__ = ("answer", "encoding", "kept", "length", "reusable", "simple", "status")
 
     def __init__(self, status: int, marks: int, length: int, reusable: bool, kept: list[Field]) -> None:
         self.status = status
         self.answer = status | marks
         self.length = length
         self.reusable = reusable
-        self.kept = kept  # Location and Set-Cookie
+        self.kept = kept  # Location, Set-Cookie, and what scripts read
+        self.encoding = b""
+        for name, value in kept:
+            if name == b"content-encoding" and (encoding := value.strip().lower()) != b"identity":
+                self.encoding = encoding
         self.simple = reusable and status not in redirects.STATUSES
+
+    def as_last(self) -> "Head":
+        """The same, on a connection that is not to be used again."""
+        return Head(self.status, self.answer, self.length, False, self.kept)
 
 
 class Heads(Memo[Head | None]):
     """An HTTP/1.1 head's bytes to what it says, or to None if it is not HTTP."""
 
-    def __init__(self, layers: Sequence[CacheLayer], reuse: bool = True) -> None:
+    def __init__(self, layers: Sequence[CacheLayer], reuse: bool = True, for_scripts: Set[bytes] | None = None) -> None:
         super().__init__(lambda raw: self._parse(raw) or self._parse(_one_framing(raw)), LONGEST_REMEMBERED)
         self._layers = layer_marks(layers)
         self._reuse = reuse
-        self.names = {*self._layers, *_FRAMING, *_FOR_REDIRECTS}  # of the fields that matter, in lower case
+        self._always_kept = set() if for_scripts is None else {*for_scripts, *_FOR_SCRIPTS}
+        self.names = {
+            *self._always_kept,
+            *self._layers,
+            *_FRAMING,
+            *_FOR_REDIRECTS,
+        }  # of the fields that matter, in lower case
         self._wanted = Memo(lambda name: name.lower() if name.lower() in self.names else None)
         self._fields: list[Field] = []
         self._parser: Any = None
@@ -57,7 +72,7 @@ class Heads(Memo[Head | None]):
                 length = int(value)
             elif name == b"transfer-encoding":
                 length = CHUNKED if value.lower().rstrip().endswith(b"chunked") else UNTIL_CLOSE
-            elif name in _FOR_REDIRECTS and status in redirects.STATUSES:
+            if name in self._always_kept or (name in _FOR_REDIRECTS and status in redirects.STATUSES):
                 kept.append((name, value))
         if status < 100 or status == 101:  # we asked for no upgrade
             return None

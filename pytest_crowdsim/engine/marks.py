@@ -11,6 +11,7 @@ from ..model.plan import CacheLayer
 
 STATUS_BITS = 10
 STATUS_MASK = (1 << STATUS_BITS) - 1
+JUDGED = 1 << 60  # its status is not to be counted as a failure, since a script has ruled on it
 MOST_REMEMBERED = 2000
 
 Value = TypeVar("Value")

@@ -13,8 +13,9 @@ LENGTH_BYTES = 4
 class Setup:
     permit: Permit
     target: Target  # a command's port is known by now
-    addresses: tuple[str, ...]
+    addresses: dict[Target | None, tuple[str, ...]]  # the target's are under None
     run_id: str
+    tag: str  # starts every {tag}
     share: Share
     concurrency: int
 

@@ -1,11 +1,13 @@
 """Samples -> slices. The load path only appends to lists; they are folded in a batch at each pulse."""
 
+import math
 from collections import Counter
+from collections.abc import Sequence
 
 from ..model.histogram import Histogram
-from ..model.plan import Plan
-from ..model.slices import Place, Slice, Tally
-from .marks import STATUS_MASK, hit_bit, seen_bit
+from ..model.plan import Plan, Segment
+from ..model.slices import PARTS, Place, Slice, Tally
+from .marks import JUDGED, STATUS_MASK, hit_bit, seen_bit
 
 
 class Cell:
@@ -42,14 +44,17 @@ class Recorder:
         when = (segment, part, second)
         if when not in self._cells:
             self._cells[when] = Cells(when)
-        self._cells[when].last_due = last_due
-        return self._cells[when]
+        cells = self._cells[when]
+        cells.last_due = max(cells.last_due, last_due)
+        return cells
 
     def flush(self, settled: float) -> list[Slice]:
         """What is new. No arrival due before `settled` is still open, so those cells can go."""
         slices = []
         for when, cells in list(self._cells.items()):
-            slices += [self._fold(cell) for cell in cells.values() if cell.latencies_s or cell.tally.drops]
+            slices += [
+                self._fold(cell) for cell in cells.values() if cell.latencies_s or cell.tally.drops or cell.tally.events
+            ]
             if cells.last_due < settled:
                 del self._cells[when]
         return slices
@@ -61,7 +66,7 @@ class Recorder:
         for answer, times in Counter(cell.answers).items():
             status = answer & STATUS_MASK
             tally.statuses[status] += times
-            if status >= 400:
+            if status >= 400 and not answer & JUDGED:
                 tally.failures[status] += times
             for layer in self._layers:
                 if answer & seen_bit(layer):
@@ -69,3 +74,31 @@ class Recorder:
                     tally.cache_hits[layer] += times if answer & hit_bit(layer) else 0
         cell.latencies_s, cell.net_latencies_s, cell.answers = [], [], []
         return Slice(cell.place, tally)
+
+
+class Calendar:
+    """The cells for a request that no schedule foresaw, such as a session's second."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self.begin(0.0, ())
+
+    def begin(self, epoch: float, segments: Sequence[Segment]) -> None:
+        self._epoch, self._segments = epoch, segments
+        self._from = self._until = 0.0
+
+    def at(self, due: float) -> Cells:
+        if not self._from <= due < self._until:
+            at_s = due - self._epoch
+            segment = next((each for each in self._segments if at_s < each.end_s), self._segments[-1])
+            part_s = segment.duration_s / PARTS
+            # The sessions that outlast the last step belong to it, in a part of their own.
+            part, second = min(PARTS, max(0, int((at_s - segment.start_s) / part_s))), math.floor(at_s)
+            until_s = second + 1 if part == PARTS else min(second + 1, segment.start_s + (part + 1) * part_s)
+            self._from, self._until = due, self._epoch + until_s
+            self._cells = self._recorder.cells(segment.index, part, second, max(due, self._until))
+        return self._cells
+
+    def apart(self, segment: int, now: float) -> Cells:
+        """For what ends now, and belongs to a step that may be long over."""
+        return self._recorder.cells(segment, PARTS, math.floor(now - self._epoch), now)

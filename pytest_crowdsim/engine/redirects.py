@@ -1,11 +1,12 @@
 """Which redirects are followed, and with what. The probe and the load both decide here."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from ..model.plan import DEFAULT_PORTS, Target
 from ..model.urls import encode_path
-from .requests import HeaderTable
+from .cookies import Jar
+from .requests import HeaderTable, encode
 
 STATUSES = frozenset({301, 302, 303, 307, 308})
 MOST_HOPS = 10
@@ -15,7 +16,7 @@ class NotFollowed(Exception):
     """The page was never served. The message says why."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Chain:
     """The next request of one arrival."""
 
@@ -24,7 +25,19 @@ class Chain:
     path: str
     headers: HeaderTable
     body: bytes
-    asked: list[str] = field(default_factory=list)
+    asked: tuple[str, ...] = ()
+    jar: Jar | None = None
+
+    def request(self) -> bytes:
+        headers = self.headers
+        if self.jar and (cookies := self.jar.header(self.path, headers.get("cookie", ("", ""))[1])):
+            headers = headers | {"cookie": ("Cookie", cookies)}
+        return encode(self.method, self.path, headers, self.body)
+
+    def carry(self, name: str, value: str) -> None:
+        if name == "Cookie" and "cookie" in self.headers:
+            value = f"{self.headers['cookie'][1]}; {value}"
+        self.headers = self.headers | {name.lower(): (name, value)}
 
     @property
     def landed_elsewhere(self) -> bool:
@@ -32,18 +45,17 @@ class Chain:
 
     def follow(self, status: int, headers: list[tuple[bytes, bytes]]) -> None:
         location = next((value for name, value in headers if name.lower() == b"location"), None)
-        set_cookies = [value for name, value in headers if name.lower() == b"set-cookie"]
+        self.jar = self.jar or Jar()
+        self.jar.take(headers)
         if not location:
             raise NotFollowed("a redirect with no Location")
         if len(self.asked) == MOST_HOPS:
             raise NotFollowed(f"more than {MOST_HOPS} redirects")
-        self.asked.append(self.path)
+        self.asked += (self.path,)
         self.path = self._destination(location.decode(errors="surrogateescape").strip())
         if (status == 303 and self.method != "HEAD") or (status in (301, 302) and self.method == "POST"):
             self.method, self.body = "GET", b""
             self.headers = {name: header for name, header in self.headers.items() if name != "content-type"}
-        if set_cookies:
-            self._keep(set_cookies)
 
     def _destination(self, location: str) -> str:
         target, host_header = self.target, self.headers["host"][1]
@@ -68,13 +80,6 @@ class Chain:
             if value.startswith("/") and _page(value) in pages:
                 return True
         return False
-
-    def _keep(self, set_cookies: list[bytes]) -> None:
-        pairs = self.headers.get("cookie", ("", ""))[1].split(";")
-        pairs += [cookie.decode(errors="surrogateescape").partition(";")[0] for cookie in set_cookies]
-        jar = {pair.partition("=")[0].strip(): pair.strip() for pair in pairs if "=" in pair}
-        if jar:
-            self.headers = self.headers | {"cookie": ("Cookie", "; ".join(jar.values()))}
 
 
 def _page(path: str) -> str:

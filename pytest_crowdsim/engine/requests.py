@@ -19,14 +19,15 @@ HeaderTable = dict[str, tuple[str, str]]  # by lower-case name, so a later heade
 
 def encode(method: str, path: str, headers: HeaderTable, body: bytes) -> bytes:
     length = f"Content-Length: {len(body)}\r\n" if body or method not in SAFE_METHODS else ""
-    lines = "".join(f"{name}: {value}\r\n" for name, value in headers.values())
-    return f"{method} {path} HTTP/1.1\r\n{lines}{length}\r\n".encode(errors="surrogateescape") + body
+    lines = "\r\n".join(map(": ".join, headers.values()))
+    return f"{method} {path} HTTP/1.1\r\n{lines}\r\n{length}\r\n".encode(errors="surrogateescape") + body
 
 
 class Requests:
     def __init__(self, spec: RequestClass, target: Target, run_id: str, reuse: bool = True) -> None:
         self.spec = spec
-        self._prefix = target.prefix + spec.prefix
+        target = spec.elsewhere or target
+        self._prefix = (target.prefix if spec.prefixed else "") + spec.prefix
         self._run_id = run_id
         ours = (
             ("Host", target.host_header or target.authority),
@@ -36,17 +37,20 @@ class Requests:
             ("Accept-Encoding", "gzip"),
             *(() if reuse else [("Connection", "close")]),  # so that the target, and not our ports, waits out the close
         )
-        every = (*ours, *(_RSC_HEADERS if spec.rsc else ()), *spec.headers)
+        every = (*ours, *(_RSC_HEADERS if spec.rsc else ()), *spec.headers, *filter(None, [spec.credentials]))
         self._headers: HeaderTable = {name.lower(): (name, value) for name, value in every}
 
-    def path(self, draw: int) -> str:
+    def path(self, draw: int, chosen: str | None = None) -> str:
+        """A `chosen` path is already encoded."""
         spec = self.spec
         rest, index = divmod(draw, len(spec.paths))
-        path = self._prefix + encode_path(spec.paths[index])
+        path = self._prefix + (chosen or encode_path(spec.paths[index]))
         if spec.suffixes:
             rest, index = divmod(rest, len(spec.suffixes))
             path += encode_path(spec.suffixes[index])
-        if rsc := spec.rsc:
+        if spec.query:
+            path += ("&" if "?" in path else "?") + spec.query
+        if (rsc := spec.rsc) and not (chosen and f"{rsc.param}=" in chosen):
             value = rsc.hashes[rest % len(rsc.hashes)] if rsc.hashes else self._new_value(draw)
             path += f"{'&' if '?' in path else '?'}{rsc.param}={value}"
         return path

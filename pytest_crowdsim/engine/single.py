@@ -14,7 +14,7 @@ from .dialing import dialer_for
 from .heads import Field, Head, Heads
 from .lane import Lane
 from .redirects import Chain, NotFollowed
-from .requests import Requests, encode
+from .replies import Reply, headers_read
 
 _ERRORS = {
     "closed": "a closed connection",
@@ -37,6 +37,14 @@ class Fetched:
     ttfb_ms: float | None = None
     bytes: int = 0  # of the last answer, with its headers
     redirects: int = 0
+    reply: Reply | None = None
+
+
+@dataclass
+class _Reading:
+    """As much of an errand as a lane needs to keep a body."""
+
+    reads: int
 
 
 class Fetcher:
@@ -44,7 +52,7 @@ class Fetcher:
 
     def __init__(self, permit: Permit, target: Target, addresses: tuple[str, ...]) -> None:
         permit.require(target)
-        self.heads = Heads(permit.plan.layers)
+        self.heads = Heads(permit.plan.layers, for_scripts=headers_read(permit.plan.classes))
         self.bytes_in = self.bytes_out = 0
         self._target = target
         self._dialer = dialer_for(target, addresses, reuse=False)
@@ -59,14 +67,13 @@ class Fetcher:
             lane.close(politely=True)
             self._dialer.close()
 
-    async def fetch(self, requests: Requests, path: str, timeout_s: float) -> Fetched:
+    async def fetch(self, chain: Chain, timeout_s: float, follow: bool = True, reads: int = 0) -> Fetched:
         fetched, started = Fetched(), perf_counter()
-        chain = Chain(self._target, requests.spec.method, path, requests.headers(path), b"")
         try:
             async with asyncio.timeout(timeout_s):
                 while True:
-                    kept = await self._exchange(chain, fetched, started)
-                    if fetched.error or fetched.status not in redirects.STATUSES or not requests.spec.follow_redirects:
+                    kept = await self._exchange(chain, fetched, started, reads)
+                    if fetched.error or fetched.status not in redirects.STATUSES or not follow:
                         break
                     chain.follow(fetched.status, kept)
                     fetched.redirects += 1
@@ -87,11 +94,11 @@ class Fetcher:
         self._outcome.set_result(_ERRORS[error])
         lane.close()
 
-    async def _exchange(self, chain: Chain, fetched: Fetched, started: float) -> list[Field]:
+    async def _exchange(self, chain: Chain, fetched: Fetched, started: float, reads: int) -> list[Field]:
         self._outcome, self.bytes_in = asyncio.get_running_loop().create_future(), 0
         lane = self._dialer.new_lane(self)
-        no_cell: Any = None
-        lane.arrival = (started, no_cell, encode(chain.method, chain.path, chain.headers, chain.body))
+        arrival: Any = (started, None, chain.request(), _Reading(reads))
+        lane.arrival = arrival
         try:
             await self._dialer.open(lane)
             fetched.error = await asyncio.shield(self._outcome)
@@ -99,6 +106,7 @@ class Fetcher:
             fetched.bytes = self.bytes_in
             if lane.head:
                 fetched.status, fetched.marks = lane.head.status, lane.head.answer
+                fetched.reply = Reply(lane.head, lane.content, 0.0, 0.0, None)
             if lane.heard_at:
                 fetched.ttfb_ms = round((lane.heard_at - started) * 1000, 3)
             if not lane.closed:

@@ -35,7 +35,7 @@ def compare_runs(first: Result, second: Result) -> Comparison:
 
 def _measured(result: Result) -> LoadResult:
     if not isinstance(result, LoadResult):
-        why = "it is a probe, which sends no load"
+        why = f"it is a {result.kind}, which sends no load"
     elif not result.has_figures:
         why = f"its verdict is {result.verdict}, so it did not measure the target"
     elif result.quoted_step is None:

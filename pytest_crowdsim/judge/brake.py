@@ -12,7 +12,7 @@ from typing import Literal
 
 from ..model import words
 from ..model.plan import Plan, Segment
-from ..model.slices import Pulse
+from ..model.slices import SESSIONS, Pulse
 from ..model.summary import BrakeTrip
 from .chance import SLOW_SHARE, exceeds, exceeds_beyond_chance
 
@@ -50,7 +50,8 @@ class Brake:
     def add(self, pulse: Pulse) -> BrakeTrip | None:
         self._overdue[pulse.worker] = pulse.overdue
         for place, tally in pulse.slices:
-            for watch in (*self._by_class[place.class_index], *self._by_class[None]) if place.segment >= 0 else ():
+            counted = place.segment >= 0 and place.class_index != SESSIONS
+            for watch in (*self._by_class[place.class_index], *self._by_class[None]) if counted else ():
                 slow = watch.metric == "max_p95_ms"
                 if bad := tally.net_latency.count_above(watch.limit) if slow else tally.failed:
                     watch.bad[place.segment] += bad
@@ -98,7 +99,7 @@ class Brake:
         lag_s = watch.limit / 1000 if watch.metric == "max_p95_ms" else 0.0
         if now_s > step.end_s + lag_s and index + 1 in self._steps:
             return False  # it is over, and a later step may yet undo its crossing
-        planned = step.rate_rps * step.duration_s
+        planned = self._plan.planned_requests(step)
         if watch.class_index is None:
             return exceeds(bad, planned, watch.tolerated)
         planned *= self._plan.classes[watch.class_index].share

@@ -10,6 +10,7 @@ from .chance import FEW_SAMPLES
 from .steps import Step
 
 MOSTLY_CACHED = 0.9
+FEW_ACCOUNTS = 10
 BUSY_MACHINE = 0.8
 
 
@@ -41,6 +42,19 @@ def caveats(
     ]
     if thin:
         yield f"Under {FEW_SAMPLES} samples in a step, so percentiles are rough: {words.listed(thin)}."
+    if plan.auth:
+        logins = sum(each.share for each in plan.classes if each.kind == "login") * plan.peak_rps
+        if len(plan.auth.accounts) < max(FEW_ACCOUNTS, logins):
+            few = words.counted(len(plan.auth.accounts), "account")
+            yield f"Only {few} signed in, so caches and locks that go by user may be what was measured."
+    if (
+        plan.journey
+        and not plan.turns
+        and steps[-1].record.segment.end_s - plan.segments[0].start_s < 2 * plan.journey.mean_pauses_s
+    ):
+        pauses = words.duration(plan.journey.mean_pauses_s)
+        fix = "Run for longer, or add a warmup."
+        yield f"A session pauses for {pauses}, so its requests never reached their full rate. {fix}"
     if is_loopback(plan.target.address[0]):
         yield "The target shares this machine with the generator, with no network between them."
         if traced:

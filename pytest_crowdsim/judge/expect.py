@@ -9,6 +9,7 @@ from ..model.slices import Tally
 from ..model.summary import ExpectResult
 from .chance import exceeds
 from .steps import Step
+from .users import planned_users
 
 _PERCENTILES = {"max_p50_ms": 0.5, "max_p95_ms": 0.95, "max_p99_ms": 0.99}
 
@@ -35,8 +36,12 @@ def _judge(plan: Plan, step: Step, tally: Tally, wanted: Expectation) -> ExpectR
         value = tally.failed_rate
         missed = doubtful = exceeds(tally.failed, tally.sent, limit)
     elif key == "min_rps":
-        show, value = words.rps, step.delivered_rps(tally.ok)
-        missed, doubtful = step.delivered_rps(tally.ok + tally.dropped) < limit - 1e-9, value < limit - 1e-9
+        counted = tally if wanted.class_name else step.counted
+        show, value = _per_second if plan.journey else words.rps, step.delivered_rps(counted.ok)
+        missed, doubtful = step.delivered_rps(counted.ok + counted.dropped) < limit - 1e-9, value < limit - 1e-9
+    elif key == "min_concurrent_users":
+        show, value = words.number, planned_users(plan, step)
+        missed, doubtful = planned_users(plan, step, with_dropped=True) < limit - 1e-6, value < limit - 1e-6
     else:
         value = tally.hit_share([layer.label for layer in plan.layers].index(wanted.layer or ""))
         missed = doubtful = value is None or (value < limit - 1e-9 if key == "min_cache_hit" else value > limit + 1e-9)
@@ -54,6 +59,10 @@ def _judge(plan: Plan, step: Step, tally: Tally, wanted: Expectation) -> ExpectR
     outcome: Literal["held", "missed", "unsettled"] = "missed" if missed else "unsettled" if doubtful else "held"
     name = ".".join(filter(None, (wanted.class_name, key, wanted.layer)))
     return ExpectResult(name=name, limit=show(limit), measured=measured, outcome=outcome)
+
+
+def _per_second(rate: float) -> str:
+    return f"{words.number(rate)} a second"
 
 
 def _too_slow(tally: Tally, limit_ms: float, share: float) -> tuple[bool, bool]:

@@ -22,13 +22,21 @@ ERRORS = {
     "endless_body": "got a body that never ended",
     "refused": "were refused a stream again and again",
     "redirect": "were redirected to another origin, a sign-in page or a loop",
+    "unreadable": "got a body that is over 16 MB or cannot be decompressed, so it could not be checked",
+    "no_token": "got an answer with no usable token or session cookie",
+    "no_account": "had no account left, since each one's password was refused",
+    "sign_in": "had no token, since signing in failed",
+    "logout": "signed in but could not sign out",
 }
 
 
 def describe(cause: int | str) -> str:
     if cause == 429:
         return "got HTTP 429, a rate limit and not capacity"
-    return f"got HTTP {cause}" if isinstance(cause, int) else ERRORS[cause]
+    if isinstance(cause, int):
+        return f"got HTTP {cause}"
+    kind, _, name = cause.partition(":")
+    return {"check": f'failed the check "{name}"', "extract": f"had no {name} to extract"}.get(kind) or ERRORS[cause]
 
 
 def failure_mode(plan: Plan, classes: Sequence[Tally], total: Tally, aborted: bool) -> FailureMode | None:

@@ -18,14 +18,16 @@ class Figures:
         self._plan = plan
         self._with_latency = with_latency
 
-    def counts(self, tally: Tally) -> dict[str, Any]:
+    def counts(self, tally: Tally, arrivals: Tally | None = None) -> dict[str, Any]:
+        """`arrivals` are a journey's sessions."""
+        counted = arrivals or tally
         timed = tally.sent and self._with_latency
         return {
-            "arrivals": tally.arrivals,
-            "ok": tally.ok,
-            "failed": tally.failed,
-            "dropped": tally.dropped,
-            "cut": tally.cut,
+            "arrivals": counted.arrivals,
+            "ok": counted.ok,
+            "failed": counted.failed,
+            "dropped": counted.dropped,
+            "cut": counted.cut,
             "requests": tally.requests,
             "failed_rate": tally.failed_rate,
             "over_guillotine_rate": (
@@ -62,7 +64,7 @@ class Figures:
         return {
             each.name: ClassFigures(
                 label=each.label,
-                planned_rps=round(each.share * rate_rps, 6),
+                planned_rps=round(each.share * rate_rps * (self._plan.fan_out if self._plan.journey else 1), 6),
                 max_p95_ms=self._plan.slo.p95_limit(each),
                 max_failed_rate=self._plan.slo.failed_limit(each),
                 **self.counts(tally),
@@ -76,7 +78,7 @@ class Figures:
         most_rps = math.inf if self._plan.poisson else segment.rate_rps  # whole arrivals can round a short step up
         return StepFigures(
             requested_rps=segment.rate_rps,
-            achieved_rps=min(step.delivered_rps(step.total.ok), most_rps),
+            achieved_rps=min(step.delivered_rps(step.counted.ok), most_rps),
             sustained=segment.role == "sustained" and not step.record.partial,
             partial=step.record.partial,
             start_ms=segment.start_s * 1000,
@@ -84,6 +86,6 @@ class Figures:
             state=step.state,
             why=step.why if self._with_latency or step.state == "discard" else None,
             per_class=self.per_class(step.classes, segment.rate_rps),
-            **self.counts(step.total),
+            **self.counts(step.total, step.counted),
             **self.percentiles(step.total.latency),
         )

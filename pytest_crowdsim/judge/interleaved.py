@@ -45,7 +45,7 @@ class Side:
         self.trip: BrakeTrip | None = None
         self.block: list[Step] = []  # the turns of the block under way
         self._classes = [Tally() for _ in plan.classes]
-        self._usage = Usage()
+        self._usage, self._sessions = Usage(), Tally() if plan.journey else None
         self._ran_s = 0.0
         self._turns = self._backlogs = 0
 
@@ -55,6 +55,8 @@ class Side:
         for total, tally in zip(self._classes, record.classes, strict=True):
             total.add(tally)
         self._usage = Usage(*map(sum, zip(astuple(self._usage), astuple(record.usage), strict=True)))
+        if self._sessions and record.sessions:
+            self._sessions.add(record.sessions)
         self._ran_s += record.ran_s
         self._turns += 1
         self._backlogs += turn.growth > 0
@@ -62,7 +64,11 @@ class Side:
     @property
     def records(self) -> list[StepRecord]:
         segment = replace(self.plan.steps[0], duration_s=round(self._ran_s, 6))
-        return [StepRecord(segment, segment.duration_s, self._classes, usage=self._usage)] if self._turns else []
+        return (
+            [StepRecord(segment, segment.duration_s, self._classes, usage=self._usage, sessions=self._sessions)]
+            if self._turns
+            else []
+        )
 
     def whole(self) -> Step:
         step = judge_step(self.plan, self.records[0], self.trip)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..model.plan import Plan, Segment
-from ..model.slices import PARTS, PULSE_S, Place, Pulse, Second, StepRecord, Tally, Wire
+from ..model.slices import PARTS, PULSE_S, SESSIONS, Place, Pulse, Second, StepRecord, Tally, Wire
 from .timeline import Timeline
 
 POINTS = 100  # kept of a finished part's latencies
@@ -17,7 +17,7 @@ POINTS = 100  # kept of a finished part's latencies
 
 class Ledger:
     def __init__(self, plan: Plan, workers: int) -> None:
-        self._classes, self._workers = len(plan.classes), workers
+        self._classes, self._workers, self._journey = len(plan.classes), workers, bool(plan.journey)
         self._seconds: dict[int, dict[Place, Tally]] = defaultdict(lambda: defaultdict(Tally))
         self._open_parts: dict[tuple[int, int, int], Tally] = defaultdict(Tally)  # by step, class and part
         self.timeline = Timeline(plan.steps[-1].end_s)
@@ -26,13 +26,19 @@ class Ledger:
 
     def open(self, segments: Sequence[Segment]) -> None:
         self._records = {
-            step.index: StepRecord(step, step.duration_s, [Tally() for _ in range(self._classes)])
+            step.index: StepRecord(
+                step,
+                step.duration_s,
+                [Tally() for _ in range(self._classes)],
+                sessions=Tally() if self._journey else None,
+            )
             for step in segments
             if step.index >= 0
         }
         self._warm_until_s = max((each.end_s + PULSE_S / 2 for each in segments if each.index < 0), default=-math.inf)
         self._settled_s = [-math.inf] * self._workers
         self._now_s = segments[0].start_s
+        self._heard_s = [self._now_s] * self._workers
         self._end_s = self._planned_end_s = segments[-1].end_s
         self._stopped_s = -math.inf
         self.unjudged = Tally()  # this round's warm-up
@@ -42,18 +48,24 @@ class Ledger:
             self.stop_at(pulse.stopped_s)
         middle_s = pulse.at_s - PULSE_S / 2
         for place, tally in pulse.slices:
+            of_sessions = place.class_index == SESSIONS
             if place.segment < 0:
-                self.unjudged.add(tally)
-            else:
-                self._seconds[place.second][place].add(tally)
+                self.unjudged.add(Tally() if of_sessions else tally)
+                continue
+            if of_sessions == self._journey:
                 self.timeline.ended(middle_s, tally, draining=middle_s > self._end_s)
+            sessions = self._records[place.segment].sessions
+            (sessions if of_sessions and sessions else self._seconds[place.second][place]).add(tally)
         if record := self.record_at(pulse.at_s):
+            second_half_s = max(record.segment.start_s + record.segment.duration_s / 2, self._heard_s[pulse.worker])
+            record.open_session_s += pulse.open_sessions * max(0.0, pulse.at_s - second_half_s)
             record.usage.cpu_s += pulse.cpu_s
             record.usage.bytes_in += pulse.wire.bytes_in
             record.usage.bytes_out += pulse.wire.bytes_out
         if self._records and pulse.at_s > self._warm_until_s:
             self.wire.add(pulse.wire)
-        self._settled_s[pulse.worker], self._now_s = pulse.settled_s, pulse.at_s
+        self._settled_s[pulse.worker] = pulse.settled_s
+        self._now_s = self._heard_s[pulse.worker] = pulse.at_s
         self.orphaned |= pulse.orphaned
 
     def record_at(self, at_s: float) -> StepRecord | None:

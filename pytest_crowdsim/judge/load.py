@@ -14,6 +14,7 @@ from .figures import Figures
 from .knee import crossed_for_good, read_knee, refused
 from .rulings import Evidence, Ruling, rule_on_knee, rule_on_steps, void
 from .steps import Step, judge_step
+from .users import users
 
 
 def without_load(plan: Plan, verdict: Verdict, reason: str) -> LoadResult:
@@ -35,7 +36,7 @@ def summarise(
 ) -> LoadResult:
     """`rule` is asked only if the run can be ruled on at all."""
     classes = [Tally.sum(step.classes[index] for step in steps) for index in range(len(plan.classes))]
-    total = Tally.sum(classes)
+    total, counted = Tally.sum(classes), Tally.sum(step.counted for step in steps)
     ruling = void(evidence, steps, total)
     if ruling:
         knee = refused(ruling.clause, ruling.diagnosis.fix if ruling.diagnosis else None)
@@ -64,12 +65,12 @@ def summarise(
     troubled = [step for step in steps if step.diagnosis]
     diagnosis = ruling.diagnosis or (troubled[0].diagnosis if troubled else None)
     figures = Figures(plan, shown)
-    return LoadResult(
+    result = LoadResult(
         verdict=ruling.verdict,
         reason=words.sentence("; ".join(clauses)),
-        **figures.counts(total),
+        **figures.counts(total, counted),
         dur=Percentiles(**figures.percentiles(total.latency)),
-        fan_out=total.requests / total.sent if total.sent else None,
+        fan_out=total.requests / counted.sent if counted.sent else None,
         resent=total.events["resent"],
         wire=figures.wire(evidence.wire),
         generator_ok=diagnosis is None,
@@ -91,8 +92,34 @@ def summarise(
         timeline=evidence.timeline if shown else [],
         caveats=list(caveats(plan, steps, classes, total, knee, evidence.traced)) if shown and total.sent else [],
     )
+    if plan.journey:
+        quoted = next(
+            (
+                step
+                for step in steps
+                if step.record.segment.start_s * 1000 == getattr(result.quoted_step, "start_ms", None)
+            ),
+            None,
+        )
+        result.users = users(plan, quoted, _no_steady_state(plan, result))
+        count_sessions(result)
+    return result
+
+
+def _no_steady_state(plan: Plan, result: LoadResult) -> str | None:
+    if not result.has_figures or not result.generator_ok:
+        return "the run is not a valid measurement"
+    if plan.turns:
+        return "the turns of a comparison are too short for sessions to build up"
+    return "the run was stopped early" if result.aborted or result.verdict == "interrupted" else None
+
+
+def count_sessions(result: LoadResult) -> None:
+    """The sentences are written for requests, and a journey's rates are of sessions."""
+    result.reason, *result.caveats = (words.in_units(each, result.shape) for each in (result.reason, *result.caveats))
+    result.knee.reason = words.in_units(result.knee.reason, result.shape)
 
 
 def _asked(plan: Plan) -> dict[str, Any]:
-    same = {name: getattr(plan, name) for name in ("kind", "slo", "workload", "pools", "rsc_mode")}
+    same = {name: getattr(plan, name) for name in ("kind", "shape", "slo", "workload", "pools", "rsc_mode")}
     return same | {"peak_rps": plan.steps[-1].rate_rps}

@@ -15,6 +15,13 @@ def judge_probe(plan: Plan, samples: Sequence[ProbeSample], warnings: Sequence[s
         pools[sample.pool].append(sample)
     failures, notes = [death] if death else [], list(warnings)
     for pool, tried in pools.items():
+        if tried[0].without_credentials:
+            if wrong := next((each for each in tried if each.status == 404 or 200 <= (each.status or 0) < 300), None):
+                why = "it does not exist" if wrong.status == 404 else "it needs no sign-in, so it would measure none"
+                failures.append(f"{wrong.path} answered HTTP {wrong.status} without credentials: {why}")
+                continue
+            if moved := next((each for each in tried if 300 <= (each.status or 0) < 400), None):
+                notes.append(f"{moved.path} redirects without credentials; check that it leads to a sign-in page.")
         if unserved := [sample for sample in tried if not sample.served]:
             cause = Counter(sample.error or f"HTTP {sample.status}" for sample in unserved).most_common(1)[0][0]
             clause = f"{len(unserved)} of {len(tried)} sampled from {pool} went unserved ({cause}: {unserved[0].path})"

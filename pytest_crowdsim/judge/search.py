@@ -60,7 +60,7 @@ def bracket(steps: Sequence[Step]) -> Bracket:
 def next_trial(plan: Plan, search: Search, steps: Sequence[Step]) -> Trial | None:
     """None when the search is over."""
     if not steps:
-        return _short(search, steps, search.start_rps, climbing=True)
+        return _short(plan, search, steps, search.start_rps, climbing=True)
     if len(steps) >= MOST_STEPS:
         return None
     guess = _guess(search, steps)
@@ -73,7 +73,7 @@ def next_trial(plan: Plan, search: Search, steps: Sequence[Step]) -> Trial | Non
         rate = min(float(f"{rate:.4g}"), search.peak_rps) if rate < search.peak_rps else search.peak_rps
         if found.holds_only:
             return _hold(plan, search, steps, rate)
-        return _short(search, steps, rate, climbing=found.top_rps == math.inf)
+        return _short(plan, search, steps, rate, climbing=found.top_rps == math.inf)
     if found.clean is None:
         return None
     if found.clean.rate_rps < (plan.min_knee_rps or 0) < found.top_rps:
@@ -141,10 +141,12 @@ def _next_rate(search: Search, steps: Sequence[Step], found: Bracket, guess: flo
     return guess
 
 
-def _short(search: Search, steps: Sequence[Step], rate: float, climbing: bool = False) -> Trial:
+def _short(plan: Plan, search: Search, steps: Sequence[Step], rate: float, climbing: bool = False) -> Trial:
     """A slight overload takes more arrivals to show than a doubling does."""
     sampled_s = 20 / rate if climbing else min(60 / rate, max(10, 24 / rate))
-    return Trial(rate, search.step_s or round(max(SHORTEST_STEP_S, sampled_s, 5 * _usual_s(steps)), 1), "swept")
+    building_s = 2 * plan.journey.mean_pauses_s if plan.journey else 0.0  # until sessions end as fast as they begin
+    least_s = max(SHORTEST_STEP_S + building_s, sampled_s, 5 * _usual_s(steps))
+    return Trial(rate, search.step_s or round(least_s, 1), "swept")
 
 
 def _hold(plan: Plan, search: Search, steps: Sequence[Step], rate: float) -> Trial:
@@ -152,7 +154,7 @@ def _hold(plan: Plan, search: Search, steps: Sequence[Step], rate: float) -> Tri
     needed = [(one.samples_needed + 2) / shares.get(one.class_name or "", 1.0) for one in plan.expectations]
     if any(step.state == "clean" and step.total.failed for step in steps):  # or luck would decide the failed rate
         needed.append(min(FAILURES_TO_COUNT / max(plan.slo.max_failed_rate, 1e-6), 6 * SHORTEST_HOLD_S * rate))
-    least_s = max(SHORTEST_HOLD_S, 2 * _short(search, steps, rate).duration_s, max(needed, default=0) / rate)
+    least_s = max(SHORTEST_HOLD_S, 2 * _short(plan, search, steps, rate).duration_s, max(needed, default=0) / rate)
     return Trial(rate, search.hold_s or math.ceil(least_s), "sustained")
 
 

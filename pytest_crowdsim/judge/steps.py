@@ -42,8 +42,13 @@ class Step:
         return self.record.segment.rate_rps
 
     @property
+    def counted(self) -> Tally:
+        """The arrivals. Those of a journey are its sessions, and `total` then holds their requests."""
+        return self.record.sessions or self.total
+
+    @property
     def dropped_too_many(self) -> bool:
-        return exceeds(self.total.dropped, self.total.arrivals, MOST_DROPPED)
+        return exceeds(self.counted.dropped, self.counted.arrivals, MOST_DROPPED)
 
     @property
     def held(self) -> bool:
@@ -56,6 +61,8 @@ class Step:
 
 def judge_step(plan: Plan, record: StepRecord, trip: BrakeTrip | None) -> Step:
     step = Step(record, Tally.sum(record.classes), record.classes)
+    if record.sessions:
+        step.total.drops.update(record.sessions.drops)
     breaches = list(_breaches(plan, step, "net_latency"))
     if trip and trip.step == record.segment.index and not breaches:
         breaches.append(Breach(trip.reason, trip.metric == "max_p95_ms" or bool(step.total.failures["timeout"])))
@@ -69,10 +76,10 @@ def judge_step(plan: Plan, record: StepRecord, trip: BrakeTrip | None) -> Step:
             return _discarded(step, crowding)
     if breaches:
         step.state, step.why = "crossed", breaches[0].clause
-        step.diagnosis = fault.target_drops(step.total, step.why) if step.dropped_too_many else None
+        step.diagnosis = fault.target_drops(step.counted, step.why) if step.dropped_too_many else None
     elif step.dropped_too_many:
-        _discarded(step, fault.generator_drops(step.total))
-    elif record.partial or step.total.cut:
+        _discarded(step, fault.generator_drops(step.counted))
+    elif record.partial or step.total.cut or step.counted.cut:
         step.state, step.why = "unfinished", "the run stopped before this step was over"
     elif not step.total.sent:
         _discarded(step, fault.NOTHING_SENT)

@@ -37,7 +37,7 @@ class SavedRun:
             machine=", ".join(f"{key} {result.machine.get(key)}" for key in MACHINE_KIND),
             workload=result.workload,
             rate_rps=step.requested_rps,
-            sent=step.arrivals - step.dropped,
+            sent=step.requests,
             knee_rps=result.knee.clean_rps,
             class_p95={name: each.p95 for name, each in classes.items()},
             **figures,

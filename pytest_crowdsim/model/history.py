@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     commit: str | None
     follows: str | None
     simulated: bool
+    shape: str
 
 
 class Filters(NamedTuple):

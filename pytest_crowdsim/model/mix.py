@@ -26,14 +26,18 @@ class Mix:
             yield [position % self._classes for position in sorted(chain.from_iterable(ranges))]
             low = high
 
-    def counts(self, arrivals: int) -> Counter[int]:
-        """Each class's turns among the first `arrivals`, without listing them all."""
-        skipped = max(0, arrivals - self._classes - (arrivals >> 20) - 1)
-        below = self._position(skipped)
-        counts = Counter({first % self._classes: max(0, -((first - below) // gap)) for first, gap in self._turns})
+    def counts(self, arrivals: int, skipping: int = 0) -> Counter[int]:
+        """Each class's turns among the first `arrivals` that `blocks` gives, without listing them all."""
+        skipped = skipping + max(0, arrivals - 2 * self._classes - ((skipping + arrivals) >> 20) - 1)
+        counts = self._before(skipped)
+        counts.subtract(self._before(skipping))
         rest = chain.from_iterable(self.blocks(self._classes, skipped))
         counts.update(next(rest) for _ in range(arrivals - counts.total()))
         return counts
+
+    def _before(self, arrivals: int) -> Counter[int]:
+        below = self._position(arrivals)
+        return Counter({first % self._classes: max(0, -((first - below) // gap)) for first, gap in self._turns})
 
     def _position(self, arrivals: int) -> int:
         return arrivals * _UNIT * self._classes

@@ -4,6 +4,8 @@ import ipaddress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from .journey import Journey
+from .scripts import Check, Extract, Feeder, Fills, JsonPath
 from .secrets import Secrets
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -11,7 +13,7 @@ LEAST_BLOCKS = 6  # of a comparison
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 
 Headers = tuple[tuple[str, str], ...]
-Kind = Literal["probe", "load", "knee", "compare"]
+Kind = Literal["probe", "discover", "load", "knee", "compare"]
 
 
 def is_loopback(host: str) -> bool:
@@ -87,7 +89,15 @@ class RequestClass:
     headers: Headers = ()
     body: bytes = b""
     follow_redirects: bool = True
-    needs_credentials: bool = False
+    kind: Literal["plain", "login", "authed", "signup"] = "plain"
+    credentials: tuple[str, str] | None = None  # a fixed token's header, which the probe holds back
+    query: str = ""
+    fills: Fills | None = None
+    checks: tuple[Check, ...] = ()
+    extracts: tuple[Extract, ...] = ()
+    elsewhere: Target | None = None  # where it goes, if not to the plan's target
+    prefixed: bool = True  # by the target's own path; not when it was given as a whole URL
+    probed: bool = True
     rsc: Rsc | None = None
     max_p95_ms: float | None = None
     max_failed_rate: float | None = None
@@ -95,7 +105,38 @@ class RequestClass:
     @property
     def sampled_as(self) -> str:
         """Classes that ask for the same paths share one sample in the probe."""
-        return f"{self.pool} as {self.name} asks for it" if self.prefix or self.suffixes else self.pool
+        if self.kind == "authed":
+            return f"{self.pool} without credentials"
+        own_way = self.prefix or self.suffixes or self.query or self.scripted
+        return f"{self.pool} as {self.name} asks for it" if own_way and self.pool != f"class {self.name}" else self.pool
+
+    @property
+    def names(self) -> set[str]:
+        """Of the values that it needs."""
+        return (self.fills.names if self.fills else set()).union(*(each.names for each in self.checks))
+
+    @property
+    def scripted(self) -> bool:
+        """Whether it takes more than sending fixed bytes and counting the status."""
+        return bool(self.fills or self.checks or self.elsewhere) or not (self.kind == "plain" or self.credentials)
+
+    def uses(self, feeder: Feeder) -> bool:
+        return any(name.startswith(f"{feeder.name}.") for name in self.names)
+
+
+@dataclass(frozen=True)
+class Auth:
+    sign_in: RequestClass
+    refresh: RequestClass | None
+    logout: RequestClass | None
+    accounts: list[tuple[str, str]] = field(repr=False)
+    sessions: int  # the most accounts that authed requests are spread over
+    token_path: JsonPath
+    refresh_path: JsonPath
+    header: str
+    scheme: str
+    cookie: str | None
+    guesses_cookie: bool
 
 
 @dataclass(frozen=True)
@@ -144,7 +185,8 @@ class Segment:
     duration_s: float
     role: Literal["warmup", "swept", "sustained"]
     sent_before: int = 0  # arrivals of the same step in earlier turns
-    only_class: int | None = None  # one arrival of this class, in place of the mix
+    only_class: int | None = None  # evenly spaced arrivals of this class, in place of the mix
+    signs_in: bool = False  # each arrival opens a session for that class
 
     @property
     def end_s(self) -> float:
@@ -172,6 +214,14 @@ class Turns:
 
 
 @dataclass(frozen=True)
+class Discovery:
+    sitemap: RequestClass
+    strip_prefix: str | None
+    limit: int
+    verify: bool
+
+
+@dataclass(frozen=True)
 class FollowUps:
     recalibrate_floor_rps: float | None = None
     certify_hold_s: float | None = None
@@ -194,6 +244,11 @@ class Plan:
     classes: tuple[RequestClass, ...]
     kind: Kind = "probe"
     segments: tuple[Segment, ...] = ()  # for a search or a comparison, only the outline: it picks them as it goes
+    journey: Journey | None = None  # an arrival is then a session, and the classes are those of its requests
+    fan_out: float = 1.0  # planned requests for each arrival, redirects aside
+    feeders: tuple[Feeder, ...] = ()
+    auth: Auth | None = None
+    discovery: "Discovery | None" = None
     search: Search | None = None
     turns: Turns | None = None
     tolerance: float = 0.1
@@ -235,6 +290,30 @@ class Plan:
         return max((segment.rate_rps for segment in self.segments), default=0.0)
 
     @property
+    def peak_requests(self) -> float:
+        """A second, with the fan-out."""
+        return self.peak_rps * self.fan_out
+
+    @property
+    def scripted(self) -> bool:
+        return bool(self.journey) or any(each.scripted for each in self.classes)
+
+    @property
+    def shape(self) -> str:
+        return "journey" if self.journey else "mix"
+
+    @property
+    def elsewhere(self) -> tuple[Target, ...]:
+        """The other origins that it contacts, such as an identity provider."""
+        specs = [*self.classes] if self.segments else [self.discovery.sitemap] if self.discovery else []
+        if self.auth:
+            specs += filter(None, (self.auth.sign_in, self.auth.refresh, self.auth.logout))
+        return tuple(dict.fromkeys(each.elsewhere for each in specs if each.elsewhere))
+
+    def planned_requests(self, segment: Segment) -> float:
+        return segment.rate_rps * segment.duration_s * (self.fan_out if self.journey else 1)
+
+    @property
     def warmup(self) -> tuple[Segment, ...]:
         return tuple(segment for segment in self.segments if segment.role == "warmup")
 
@@ -244,9 +323,8 @@ class Plan:
         return (self.turns.baseline, self) if self.turns else (self,)
 
     def as_probe(self) -> "Plan":
-        return replace(
-            self, kind="probe", segments=(), search=None, turns=None, follow_ups=FollowUps(), check=None, workload=""
-        )
+        without_load = replace(self, segments=(), search=None, turns=None, follow_ups=FollowUps(), auth=None)
+        return replace(without_load, kind="probe", check=None, workload="")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ class Progress:
     p95_ms: float | None  # of the last second
     failed: int
     left_s: float | None  # a search does not know
+    shape: str = "mix"
 
 
 class Display(Protocol):

@@ -10,6 +10,7 @@ from .plan import Segment
 
 PARTS = 16  # a step is kept in this many equal parts, to show whether latency rises through it
 PULSE_S = 0.1
+SESSIONS = -1  # in place of a class: the sessions of a journey, whose latency is their duration
 
 
 @dataclass(slots=True)
@@ -23,9 +24,9 @@ class Tally:
     drops: Counter[str] = field(default_factory=Counter)  # by what the generator lacked
     cache_seen: Counter[int] = field(default_factory=Counter)  # by layer
     cache_hits: Counter[int] = field(default_factory=Counter)
-    events: Counter[str] = field(
-        default_factory=Counter
-    )  # cut, hop, landed, resent; heard, for an answer that never ended
+    # cut, hop, landed, resent; heard, an answer that never ended; aside, a request made for another's sake, such as a
+    # renewal; unsent, an arrival that failed before its request; finished, a session that came to its end
+    events: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def sum(cls, tallies: Iterable["Tally"]) -> "Tally":
@@ -67,7 +68,7 @@ class Tally:
 
     @property
     def requests(self) -> int:
-        return self.sent + self.events["hop"]
+        return self.sent + self.events["hop"] + self.events["aside"] - self.events["unsent"]
 
     @property
     def failed_rate(self) -> float | None:
@@ -130,6 +131,8 @@ class Pulse:
     wire: Wire = field(default_factory=Wire)
     stopped_s: float | None = None  # when arrivals ended, if that was early
     orphaned: bool = False  # it stopped because the coordinator went silent
+    open_sessions: int = 0
+    signups: list[str] = field(default_factory=list)
     idle: bool = False  # nothing is left to send or to wait for
 
 
@@ -161,6 +164,8 @@ class StepRecord:
     classes: list[Tally]
     parts: dict[tuple[int, int], Tally] = field(default_factory=dict)  # latencies alone, by class, then part
     usage: Usage = field(default_factory=Usage)
+    sessions: Tally | None = None  # those that began in it
+    open_session_s: float = 0.0  # summed over its second half
 
     @property
     def partial(self) -> bool:

@@ -159,6 +159,21 @@ class ServerSeries:
     reason: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class Users:
+    """A journey's concurrent users, in the step behind the verdict."""
+
+    by_rate: float | None = None  # the rate times a session's mean duration
+    counted: float | None = None  # sessions open, on average over the step's second half
+    by_planned_pauses: float | None = None  # what min_concurrent_users is judged on
+    mean_session_ms: float | None = None
+    agree: bool | None = None
+    think_time: str
+    think_time_source: str
+    refused: bool = False
+    reason: str
+
+
 @dataclass(kw_only=True)
 class Result:
     """What every kind of check has."""
@@ -217,6 +232,7 @@ class LoadResult(Counts, Result):
     per_step: list[StepFigures] = field(default_factory=list)
     curve: list[tuple[float, float]] = field(default_factory=list)  # percentile, ms
     timeline: list[Moment] = field(default_factory=list)
+    users: Users | None = None
     comparison: Comparison | None = None
     follow_ups: list[FollowUp] = field(default_factory=list)
     server_metrics: list[ServerSeries] = field(default_factory=list)
@@ -252,6 +268,7 @@ class ProbeSample:
     ttfb_ms: float | None = None
     bytes: int | None = None
     redirects: int = 0
+    without_credentials: bool = False
     cache: dict[str, Literal["hit", "miss"]] = field(default_factory=dict)
 
 
@@ -260,3 +277,20 @@ class ProbeResult(Result):
     kind: Literal["probe"] = "probe"
     samples: list[ProbeSample] = field(default_factory=list)
     cache: dict[str, Literal["hit", "miss", "never seen"]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dropped:
+    why: str
+    count: int
+    examples: list[str]
+
+
+@dataclass(kw_only=True)
+class DiscoverResult(Result):
+    kind: Literal["discover"] = "discover"
+    sitemaps: int = 0
+    entries: int = 0
+    verified: bool = False
+    pool: list[str] = field(default_factory=list)
+    dropped: list[Dropped] = field(default_factory=list)

@@ -19,6 +19,11 @@ def rps(value: float) -> str:
     return f"{number(value)} req/s"
 
 
+def in_units(text: str, shape: str) -> str:
+    """For text whose rates are all of arrivals."""
+    return text.replace("req/s", "sessions/s") if shape == "journey" else text
+
+
 def share(value: float | None) -> str:
     return ABSENT if value is None else f"{number(value * 100)}%"
 

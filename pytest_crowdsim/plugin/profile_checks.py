@@ -10,6 +10,7 @@ from ..checks.site import Commands
 from ..model.plan import Plan, Target
 from ..profile.planning import PROBE_ITEM, make_plan, read_overrides, select_item
 from ..profile.profile import Profile
+from ..profile.rules import PATHLESS_KINDS
 from ..safety import Refusal, decide
 from .host import ItemHost
 
@@ -43,7 +44,7 @@ class ProfileChecks:
 
     def _require_probe(self, host: ItemHost, plan: Plan, shown: bool) -> None:
         __tracebackhide__ = True
-        names = {each.name for each in plan.classes}
+        names = {f"{plan.shape} {each.name}" for each in plan.classes if each.kind not in PATHLESS_KINDS}
         covered, finished = self._probes.get(plan.target, (set(), None))
         if finished is None or (finished.result.verdict == "pass" and not names <= covered):
             call = Call(host, plan.as_probe())

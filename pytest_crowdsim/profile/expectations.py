@@ -18,21 +18,23 @@ def expectations(expect: Expect | None) -> Iterator[Expectation]:
             for layer, limit in limits.items() if isinstance(limits, dict) else [(None, limits)]:
                 if limit is not None:
                     yield Expectation(key, limit, class_name, layer)
+    if expect and expect.min_concurrent_users:
+        yield Expectation("min_concurrent_users", expect.min_concurrent_users)
 
 
 def unsupported(selection: Selection, steps: Sequence[Segment], shares: Sequence[float]) -> Iterator[Problem]:
     names = [each.name or "" for each in selection.classes]
     mix = Mix(shares)
     poisson, seed = selection.options.arrivals == "poisson", selection.options.seed or 0
-    planned = [mix.counts(arrivals.planned(step, poisson, seed)) for step in steps]
-    for index, each in selection.weightless.items():
+    planned = [mix.counts(round(arrivals.planned(step, poisson, seed) * selection.fan_out)) for step in steps]
+    for loc, each in selection.weightless.items():
         if each.max_p95_ms is not None or each.max_failed_rate is not None:
             fix = "give it a weight, or leave it out with skip_classes"
-            yield Problem(("classes", index), f"{each.name} has a limit of its own but a weight of 0; {fix}")
+            yield Problem(loc, f"{each.name} has a limit of its own but a weight of 0; {fix}")
     for index, each in enumerate(selection.classes):
         has_limit = each.max_p95_ms is not None or each.max_failed_rate is not None
         if has_limit and not any(counts[index] for counts in planned):
-            loc = ("classes", selection.reading.block.classes.index(each))
+            loc = selection.loc_of(each)
             fix = "raise its weight, the rate or the duration"
             yield Problem(loc, f"{each.name} has a limit of its own but is too rare to be sent at all; {fix}")
 
@@ -47,6 +49,8 @@ def unsupported(selection: Selection, steps: Sequence[Segment], shares: Sequence
         class_index = None if wanted.class_name is None else names.index(wanted.class_name)
         samples = planned[-1].total() if class_index is None else planned[-1][class_index]
         needed = wanted.samples_needed
+        if wanted.key == "min_rps" and class_index is None:
+            samples = round(samples / selection.fan_out)  # of a journey, it counts sessions
         if wanted.layer is not None and wanted.layer not in layers:
             yield Problem(place, f"names no layer under cache_headers; {words.suggestion(wanted.layer, layers)}")
         elif samples < needed:

@@ -11,15 +11,20 @@ from .document import MOST_DEPTH, is_comment
 from .options import Options
 from .problems import Loc, Problem
 
-USER_DATA_KEYS = frozenset({"headers", "env", "query", "form", "json", "body", "cookies"})
+USER_DATA_KEYS = frozenset({"headers", "env", "query", "form", "json", "body", "cookies", "equals", "extra"})
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-_NAMED_TABLES = (("pools",), ("checks",), ("targets", "list"))
+_NAMED_TABLES = (("pools",), ("checks",), ("targets", "list"), ("data",))
 _LATER_KINDS = ("chaos", "people")
 
 
 def holds_user_data(loc: Loc) -> bool:
     """Whether the mapping at `loc` has the user's own keys and values. A pool may be named `query`."""
-    return bool(loc) and loc[-1] in USER_DATA_KEYS and loc[:-1] not in _NAMED_TABLES
+    return (
+        bool(loc)
+        and loc[-1] in USER_DATA_KEYS
+        and loc[:-1] not in _NAMED_TABLES
+        and loc[-2:-1] not in (("extract",), ("files",))
+    )
 
 
 def is_target(loc: Loc) -> bool:
@@ -28,9 +33,8 @@ def is_target(loc: Loc) -> bool:
 
 def _is_only_shown(loc: Loc) -> bool:
     """These are printed and never sent, and nothing printed may hold a value from the environment."""
-    return loc in (("name",), ("description",)) or (
-        len(loc) == 3 and loc[0] in ("classes", "cache_headers") and loc[2] in ("name", "label")
-    )
+    named = (len(loc) == 3 and loc[0] in ("classes", "cache_headers")) or loc[-3:-2] in (("check",), ("steps",))
+    return loc in (("name",), ("description",)) or (named and loc[-1] in ("name", "label"))
 
 
 def _needs_a_value(loc: Loc) -> bool:
@@ -61,6 +65,8 @@ class Filler:
             if loc[:1] == ("pools",) and {*map(type, value)} == {str} and not re.search(r"\$\{|TODO", "".join(value)):
                 return list(value)  # a pool may hold a million paths
             return [self.fill(item, (*loc, index), user_data) for index, item in enumerate(value)]
+        if isinstance(value, Mapping) and loc[-1:] == ("check",) and not user_data:
+            return self.fill([value], loc)
         if isinstance(value, Mapping):
             return self._mapping(value, loc, user_data or holds_user_data(loc))
         return value
@@ -72,7 +78,7 @@ class Filler:
         filled = {}
         for key, value in mapping.items():
             ignored = is_comment(key) or (key == "$schema" and not loc) or (foreign and key not in Options.model_fields)
-            if user_data or not ignored:
+            if user_data or not ignored or loc[-1:] == ("files",):
                 filled[str(key)] = self.fill(value, (*loc, str(key)), user_data)
         return filled
 
@@ -88,7 +94,7 @@ class Filler:
             return None
 
     def _text(self, text: str, loc: Loc) -> str:
-        if re.match(r"\s*TODO(?![\w/.=-])", text) and loc[-1:] != ("description",):
+        if re.match(r"\s*TODO(?![\w/.=-])", text) and self.expand and loc[-1:] != ("description",):
             self.problems.append(Problem(loc, "is still TODO; fill it in"))
         if not self.expand or "${" not in text or _is_only_shown(loc):
             return text

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..model import words
 from ..model.plan import FollowUps, Search, Segment
 from .options import KINDS_OF, Options
-from .pacing import turns_of
+from .pacing import segments, turns_of
 from .problems import Problem
 from .selection import CALLER, Selection
 
@@ -43,8 +43,34 @@ def kind_problems(selection: Selection) -> Iterator[Problem]:
         yield Problem(
             selection.place("hold"), "cannot be 0, since a search reports only a rate that it held; remove it"
         )
+    yield from _users_problems(selection)
     if kind == "compare":
         yield from _comparison_problems(selection)
+
+
+def _users_problems(selection: Selection) -> Iterator[Problem]:
+    options, journey = selection.options, selection.journey
+    least = options.expect and options.expect.min_concurrent_users
+    if not (options.users or least) or (selection.is_journey and journey is None):
+        return
+    place = selection.place("users") if options.users else selection.place("expect", "min_concurrent_users")
+    if options.users and selection.written.rate:
+        yield Problem(place, "sets the rate; keep one of the two")
+    elif journey is None:
+        yield Problem(place, "counts the sessions of a journey; set shape: journey")
+    elif not journey.mean_pauses_s:
+        yield Problem(place, "is worked out from the journey's pauses, and it has none; give it a think_time")
+    elif options.kind != "knee":
+        planned = segments(options, selection.classes)
+        users, lasts_s = planned[-1].rate_rps * journey.mean_pauses_s, planned[-1].end_s - planned[0].start_s
+        if least and least > users * (1 + 1e-9):
+            said = f"is above the {words.number(users)} that the last step plans; lower it, or set users"
+            yield Problem(selection.place("expect", "min_concurrent_users"), said)
+        if lasts_s < journey.longest_pauses_s or options.kind == "compare":
+            said = (
+                f"sessions pause for up to {words.duration(journey.longest_pauses_s)}, which outlasts the run or turn"
+            )
+            yield Problem(place, f"{said}, so that many are never there at once; raise duration, or add a warmup")
 
 
 def _comparison_problems(selection: Selection) -> Iterator[Problem]:

@@ -22,11 +22,11 @@ from .values import (
 )
 
 BUILT_KINDS = ("load", "knee", "compare")
-STEADY_KEYS = ("rate", "duration")
+STEADY_KEYS = ("rate", "users", "duration")
 RAMP_KEYS = ("start", "peak", "steps", "step_dur", "hold")
 # Options that only some kinds of check use.
 KINDS_OF = {
-    **dict.fromkeys(("rate", "duration"), ("load", "compare")),
+    **dict.fromkeys(("rate", "users", "duration"), ("load", "compare")),
     **dict.fromkeys(("start", "peak", "step_dur", "hold"), ("load", "knee")),
     **dict.fromkeys(("steps", "recalibrate", "recalibrate_floor", "certify", "certify_hold"), ("load",)),
     **dict.fromkeys(("baseline", "candidate"), ("compare",)),
@@ -45,6 +45,7 @@ PROBE_OPTIONS = frozenset(
         "pool_sample",
         "skip_classes",
         "rsc_mode",
+        "shape",
     }
 )
 
@@ -84,6 +85,7 @@ class ClassExpect(Block):
 
 class Expect(ClassExpect):
     classes: dict[str, ClassExpect] = option("A class's name to what is expected of it.", {})
+    min_concurrent_users: Count | None = option("Of a journey: finished sessions a second, times their planned pauses.")
     min_knee_rps: Rate | None = option("A step at or above this rate must be clean. Crossing above it is no failure.")
 
 
@@ -92,6 +94,7 @@ class Options(Block):
 
     kind: Literal["load", "knee", "compare", "chaos", "people"] | None = option("load (default), knee or compare.")
     rate: Rate | None = option("Requests a second of one steady step.")
+    users: Count | None = option("Concurrent users of a journey, in place of a rate: it is worked out from the pauses.")
     duration: StepLength | None = option("How long the steady step lasts. Default: 10s; 72s to compare.")
     start: Rate | None = option("The first rate of a ramp or a search. Default: 15, or the peak if lower.")
     peak: Rate | None = option("The last rate of a ramp, and the highest of a search. Default: 60.")
@@ -119,7 +122,9 @@ class Options(Block):
     target: Name | None = option("The name of one of the profile's targets.")
     skip_classes: Names | None = option("Classes to leave out, as a,b.")
     rsc_mode: Literal["repeat", "random"] | None = option("The rsc query value: repeat (default) or random.")
-    shape: Literal["mix", "journey"] | None = option("What an arrival is: mix (default), one request of a class.")
+    shape: Literal["mix", "journey"] | None = option(
+        "What an arrival is: mix (default), one request; or journey, a session."
+    )
     pool_sample: Annotated[Count, Field(le=100)] | None = option("Paths that the probe tries per pool. Default: 5.")
     slo: SloBlock | None = option("Overrides the profile's slo for this check.")
     expect: Expect | None = option("What must hold on the last step, and the least knee.")
@@ -129,7 +134,10 @@ class Options(Block):
         """These options on top of `lower`. A steady rate replaces a ramp below it, and a ramp a steady rate."""
         mine = self.model_dump(include=set(Options.model_fields), exclude_defaults=True)
         merged = lower.model_dump(exclude_defaults=True)
-        replaced: tuple[str, ...] = RAMP_KEYS if "rate" in mine else STEADY_KEYS if mine.keys() & RAMP_KEYS else ()
+        replaced: tuple[str, ...] = (
+            RAMP_KEYS if mine.keys() & {"rate", "users"} else STEADY_KEYS if mine.keys() & RAMP_KEYS else ()
+        )
+        replaced += ("rate", "users") if mine.keys() & {"rate", "users"} else ()
         if self.kind and self.kind != (lower.kind or "load"):  # a ramp's lengths would not suit a search
             replaced += ("step_dur", "hold", *(key for key, kinds in KINDS_OF.items() if self.kind not in kinds))
         return Options.model_validate(_merged({key: merged[key] for key in merged.keys() - replaced}, mine))

@@ -7,8 +7,8 @@ from ..model import words
 from ..model.plan import Segment
 from .options import RAMP_KEYS, Options
 from .problems import Problem
-from .schema import ClassBlock
 from .selection import Selection
+from .traffic_schema import ClassBlock
 
 DEFAULT_START_RPS, DEFAULT_PEAK_RPS, DEFAULT_STEPS = 15.0, 60.0, 4
 DEFAULT_DURATION_S, DEFAULT_STEP_S, DEFAULT_HOLD_S, LONGEST_ABORT_DELAY_S = 10.0, 60.0, 120.0, 30.0

@@ -1,36 +1,29 @@
 """Profile and options -> plan."""
 
-import os
-import sys
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, replace
 from typing import Any, NoReturn
 
 from ..model import words
 from ..model.errors import UsageError
-from ..model.plan import Allowance, CacheLayer, Command, Plan, RequestClass, Rsc, Slo, Target, Turns
-from ..model.urls import encode_path
+from ..model.plan import Allowance, CacheLayer, Plan, RequestClass, Slo, Turns
 from . import pacing
-from .addresses import Url, parse_base_url, parse_bypass
 from .expectations import expectations
 from .kinds import follow_ups_of, search_of
 from .options import Overrides
 from .problems import Problem, ProfileError
 from .profile import DEFAULT_CHECK, Reading, basic_authorization
 from .published import command_secrets, fingerprint, published_profile, secrets_of
-from .rules import PATHLESS_KINDS
-from .schema import ClassBlock, TargetBlock
 from .selection import CALLER, Selection
+from .targeting import FixtureReader, target_of, url_of
+from .traffic import Traffic, exhausted_feeders
 from .typed import typed
-from .validation import for_run, unbuilt
+from .validation import Findings, for_run, unbuilt
 
 PROBE_ITEM = "probe"
-DEFAULT_READY_TIMEOUT_S = 30.0
-DEFAULT_RSC_HASHES = ("1f3xq", "8kd2m", "c9v7b", "p4n6z")
-_CREDENTIAL_HEADERS = frozenset({"authorization", "cookie"})
 
 OptionNamer = Callable[[Problem], str]
-FixtureReader = Callable[[str], object]
 
 
 def as_keyword(problem: Problem) -> str:
@@ -70,6 +63,7 @@ def select_item(reading: Reading, name: str, overrides: Overrides) -> Selection:
     peers = [check.options for check in checks if check.target_name == first.target_name]
     shared = {
         "target": first.target_name,
+        "shape": "journey" if all(check.is_journey for check in checks) else None,
         "skip_classes": sorted(
             set.intersection(*({*each.skip_classes} if each.skip_classes else set() for each in peers))
         ),
@@ -97,32 +91,59 @@ def make_plan(
 
     if errors := findings.errors + (list(unbuilt(selection)) if with_load else []):
         raise ProfileError(described(errors))
-    sides = selection.sides if with_load else [selection]
-    *baseline, plan = (_plan_for(side, with_load, read_fixture) for side in sides)
-    turns = Turns(baseline[0], *pacing.turns_of(selection.options)) if baseline else None
-    return replace(plan, turns=turns, warnings=tuple(described(findings.warnings)))
+    plan, errors = _planned(selection, with_load, read_fixture)
+    if errors:
+        raise ProfileError(described(errors))
+    return replace(plan, warnings=tuple(described(findings.warnings)))
 
 
-def _plan_for(selection: Selection, with_load: bool, read_fixture: FixtureReader) -> Plan:
+def for_all_checks(reading: Reading) -> Findings:
+    """As `crowdsim validate` sees it: a missing variable or an unbuilt feature is no fault of the file."""
+    findings = Findings()
+    for name in reading.checks:
+        selection = Selection(reading, name)
+        found, later = for_run(selection, with_load=True), list(unbuilt(selection))
+        errors = found.errors or ([] if later else _planned(selection, True, lambda _: "http://fixture.invalid")[1])
+        findings.errors += [problem for problem in errors if not problem.unset]
+        findings.warnings += [*found.warnings, *(problem for problem in errors if problem.unset), *later]
+    known = set(findings.errors)
+    findings.warnings = [problem for problem in findings.warnings if problem not in known]
+    return findings
+
+
+def _planned(selection: Selection, with_load: bool, read_fixture: FixtureReader) -> tuple[Plan, list[Problem]]:
+    sides = [_plan_for(side, with_load, read_fixture) for side in (selection.sides if with_load else [selection])]
+    plan, problems = sides[-1]
+    if len(sides) > 1:
+        plan = replace(plan, turns=Turns(sides[0][0], *pacing.turns_of(selection.options)))
+    return plan, problems or list(exhausted_feeders(plan))
+
+
+def _plan_for(selection: Selection, with_load: bool, read_fixture: FixtureReader) -> tuple[Plan, list[Problem]]:
     reading, options, overrides = selection.reading, selection.options, selection.overrides
     assert selection.target is not None  # a missing target is an error by now
-    url = _url(selection.target, read_fixture)
-    target = _target(selection, selection.target, url)
+    url = url_of(selection.target, read_fixture)
+    target = target_of(selection, selection.target, url)
     headers = (
         {"Authorization": basic_authorization(url.credentials)} if url.credentials else {}
     ) | reading.block.headers
-    classes = _classes(selection, headers, with_load)
-    secrets = secrets_of(reading, classes, url.credentials)
+    traffic = Traffic(selection, target, headers, with_load)
+    secrets = secrets_of(reading, traffic.classes, url.credentials, traffic.auth.accounts if traffic.auth else ())
     if command := target.command:
         secrets = secrets.including(command_secrets(command.argv + command.stop_argv, dict(command.env)))
     safety = reading.block.safety
     hosts = overrides.allow_hosts or safety.allow_hosts
+    declared = set() if selection.is_journey else {each.name or "" for each in reading.block.classes}
     plan = Plan(
         profile=reading.name,
         description=reading.block.description,
         target=target,
-        classes=classes,
-        skipped=tuple(sorted({each.name or "" for each in reading.block.classes} - {each.name for each in classes})),
+        classes=traffic.classes,
+        journey=selection.journey,
+        fan_out=traffic.fan_out,
+        feeders=traffic.feeders,
+        auth=traffic.auth,
+        skipped=tuple(sorted(declared - {each.name for each in traffic.classes})),
         headers=tuple(headers.items()),
         layers=tuple(CacheLayer(each.name, each.header or "", each.hit) for each in reading.block.cache_headers),
         allowance=Allowance(
@@ -138,7 +159,7 @@ def _plan_for(selection: Selection, with_load: bool, read_fixture: FixtureReader
     plan = replace(
         plan, timeout_s=options.timeout or plan.timeout_s, pool_sample=options.pool_sample or plan.pool_sample
     )
-    return _with_load(plan, selection) if with_load else plan
+    return _with_load(plan, selection) if with_load else plan, traffic.problems
 
 
 def _with_load(plan: Plan, selection: Selection) -> Plan:
@@ -147,8 +168,8 @@ def _with_load(plan: Plan, selection: Selection) -> Plan:
     connections = options.connections or (selection.target and selection.target.connections) or "reuse"
     pools = {name: entries["fingerprint"] for name, entries in plan.published_profile.get("pools", {}).items()}
     asked = [
-        (each.name, each.share, each.method, each.prefix, pools.get(each.pool) or each.paths[:1], each.suffixes,
-         each.rsc and each.rsc.hashes)
+        (each.name, each.share, each.method, each.prefix, pools.get(each.pool) or _as_written(selection, each),
+         each.suffixes, each.rsc and each.rsc.hashes)
         for each in plan.classes
     ]  # fmt: skip
     steps = [segment for segment in segments if segment.role != "warmup"]
@@ -175,101 +196,21 @@ def _with_load(plan: Plan, selection: Selection) -> Plan:
         reuses_connections=connections == "reuse",
         poisson=options.arrivals == "poisson",
         workload=fingerprint(
-            [asked, paced if kind == "load" else [kind, paced], options.arrivals or "even", connections]
+            [
+                asked,
+                *([str(plan.journey)] if plan.journey else []),
+                paced if kind == "load" else [kind, paced],
+                options.arrivals or "even",
+                connections,
+            ]
         ),
         pools={name: fingerprint(rest) for name, _, *rest, _ in asked},
         rsc_mode=("random" if random_rsc[0] else "repeat") if random_rsc else None,
     )
 
 
-def _url(block: TargetBlock, read_fixture: FixtureReader) -> Url:
-    if block.base_url:
-        return parse_base_url(block.base_url)
-    if block.unix_socket and not block.fixture:
-        return parse_base_url("http://localhost")
-    if not block.fixture:
-        return Url("http", "127.0.0.1", 0, "", "", None)  # a command's port is picked when it starts
-    value = read_fixture(block.fixture)
-    try:
-        return parse_base_url(str(getattr(value, "url", value)))
-    except ValueError as error:
-        raise UsageError(f"The fixture {block.fixture} must give a URL, or an object with .url: it {error}.") from None
-
-
-def _target(selection: Selection, block: TargetBlock, url: Url) -> Target:
-    folder = selection.reading.document.folder
-    command = bypass = None
-    if block.command:
-        argv, stop = (
-            tuple(argument.replace("{python}", sys.executable) for argument in arguments)
-            for arguments in (block.command, block.stop or ())
-        )
-        command = Command(argv, stop, tuple(block.env.items()), str(folder / (block.cwd or "")))
-    elif block.bypass:
-        host, address, port = parse_bypass(block.bypass)
-        if url.host not in (host, address):
-            raise UsageError(f"bypass names {host}, so it would never apply to {url.host}; name that host.")
-        bypass = (address, port or url.port) if host == url.host else None
-    certificate = [block.client_cert] if isinstance(block.client_cert, str) else block.client_cert or []
-    waits = bool(command or block.ready_path)
-    return Target(
-        scheme=url.scheme,
-        host=url.host,
-        port=url.port,
-        prefix=encode_path(url.path.rstrip("/")),
-        name=selection.target_name,
-        command=command,
-        host_header=block.host_header,
-        bypass=bypass,
-        unix_socket=_socket_path(selection, block),
-        http2=block.http2 if selection.overrides.http2 is None else selection.overrides.http2,
-        insecure=block.insecure if selection.overrides.insecure is None else selection.overrides.insecure,
-        ca_file=str(folder / block.ca_file) if block.ca_file else None,
-        client_cert=tuple(str(folder / name) for name in certificate),
-        ready_path=encode_path(block.ready_path) if block.ready_path else None,
-        ready_timeout_s=block.ready_timeout or (DEFAULT_READY_TIMEOUT_S if waits else 0.0),
-    )
-
-
-def _socket_path(selection: Selection, block: TargetBlock) -> str | None:
-    if given := selection.overrides.unix_socket:
-        if block.command:
-            raise UsageError("unix_socket does not apply to a command, which is reached on its {port}; remove it.")
-        return os.path.abspath(given)
-    return str(selection.reading.document.folder / block.unix_socket) if block.unix_socket else None
-
-
-def _classes(selection: Selection, common: dict[str, str], with_load: bool) -> tuple[RequestClass, ...]:
-    reading = selection.reading
-    blocks = [each for each in selection.classes if each.kind not in PATHLESS_KINDS]
-    rates = pacing.rates_at_peak(blocks, pacing.asked_peak(selection.options)) if with_load else [1.0] * len(blocks)
-    used = {name for each in blocks for name in (each.pool, each.path_suffix_pool) if name}
-    pools = {name: tuple(reading.pools[name]) for name in used}
-    return tuple(
-        RequestClass(
-            name=each.name or "",
-            label=each.label or each.name or "",
-            share=rate / sum(rates),
-            pool=each.pool or f"class {each.name}",
-            paths=pools[each.pool] if each.pool else (each.path or "/",),
-            prefix=encode_path(each.path_prefix.rstrip("/")),
-            suffixes=pools[each.path_suffix_pool] if each.path_suffix_pool else (),
-            method=each.method.upper(),
-            headers=(*common.items(), *each.headers.items()),
-            body=reading.body,
-            follow_redirects=each.follow_redirects,
-            needs_credentials=each.kind == "authed"
-            and _CREDENTIAL_HEADERS.isdisjoint(map(str.lower, common | each.headers)),
-            rsc=_rsc(selection, each) if each.kind == "rsc" else None,
-            max_p95_ms=each.max_p95_ms,
-            max_failed_rate=each.max_failed_rate,
-        )
-        for each, rate in zip(blocks, rates, strict=True)
-    )
-
-
-def _rsc(selection: Selection, each: ClassBlock) -> Rsc:
-    block = selection.reading.block.rsc
-    repeat = (selection.options.rsc_mode or block.mode) == "repeat"
-    hashes = tuple(map(encode_path, block.hashes or DEFAULT_RSC_HASHES))
-    return Rsc(block.param, hashes if repeat else (), each.rsc_state_path)
+def _as_written(selection: Selection, spec: RequestClass) -> tuple[str, ...]:
+    """What tells a class without a pool from another."""
+    block = next(each for each in selection.classes if each.name == spec.name)
+    recorded = selection.journey and selection.journey.pages
+    return spec.paths if recorded else (block.path or "/", *([json.dumps(block.query)] if block.query else []))

@@ -49,7 +49,7 @@ def load_pool(name: str, declared: Any, folder: Path, suffix: bool) -> tuple[lis
         lines = [] if as_json else list(map(str.strip, _lines(text)))
         entries = _json_entries(text) if as_json else [line for line in lines if line and line[0] != "#"]
     except Unreadable as error:
-        return [], [Problem(loc, f"{file_name}{f':{error.line}' if error.line else ''}: {error}")]
+        return [], [Problem(loc, error.at(file_name))]
     faults = list(_faults(entries, suffix))
     numbers = [number for number, line in enumerate(lines if faults else [], 1) if line and line[0] != "#"]
     return entries, [

@@ -3,10 +3,10 @@
 import base64
 import json
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..model.errors import UsageError
 from ..model.secrets import Secrets
@@ -21,7 +21,9 @@ from .schema import ProfileBlock
 from .typed import typed
 
 DEFAULT_CHECK = "load"
-URL_KEYWORDS = ("method", "headers", "cookies", "json")
+URL_KEYWORDS = ("method", "headers", "cookies", "query", "json", "form", "files", "body")
+
+Value = TypeVar("Value")
 
 
 class Profile:
@@ -32,7 +34,6 @@ class Profile:
         self._default_name = "profile"
         self._expand = True
         self.path: Path | None = None
-        self.body = b""
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str]) -> "Profile":
@@ -54,22 +55,20 @@ class Profile:
         headers = {"Authorization": basic_authorization(url.credentials)} if url.credentials else {}
         if cookies := request.get("cookies"):
             headers["Cookie"] = "; ".join(f"{name}={value}" for name, value in cookies.items())
-        body = b""
         if request.get("json") is not None:
             try:
-                body = json.dumps(request["json"], allow_nan=False).encode()
+                request["json"] = json.loads(json.dumps(request["json"], allow_nan=False))
             except (TypeError, ValueError) as error:
                 raise UsageError(f"json: {error}") from None
-            headers["Content-Type"] = "application/json"
         one_class = {
             "name": "request",
             "path": "/" + url.path.lstrip("/") + (f"?{url.query}" if url.query else ""),
-            "method": request.get("method") or ("POST" if body else "GET"),
+            **{key: value for key, value in request.items() if key != "cookies"},
             "headers": headers | dict(request.get("headers") or {}),
         }
         name = url.host + url.path.rstrip("/")
         profile = cls({"target": origin_of(text), "classes": [one_class]})
-        profile._document.source, profile._default_name, profile._expand, profile.body = "", name, False, body
+        profile._document.source, profile._default_name, profile._expand = "", name, False
         return profile
 
     @property
@@ -86,14 +85,17 @@ class Profile:
         block, mistyped = typed(ProfileBlock, filler.fill(document.data))
         found = [*filler.problems, *_not_following(mistyped, filler.problems)]
         pools: dict[str, list[str]] = {}
-        suffix_pools = {each.path_suffix_pool for each in block.classes} - {each.pool for each in block.classes}
+        requests = [*block.classes, *(block.journey.steps if block.journey else ())]
+        suffix_pools = {each.path_suffix_pool for each in requests} - {each.pool for each in requests}
         for name, declared in block.pools.items():
             pools[name], faults = load_pool(name, declared if with_pools else [], document.folder, name in suffix_pools)
             found += _not_following(faults, filler.problems)
         rules = Rules(block, pools, document.folder, {problem.loc for problem in mistyped})
         found += _not_following(rules.problems(), filler.problems)
         name = block.name or self._default_name
-        return Reading(name, document, block, pools, [*document.problems, *found], filler.from_environment, self.body)
+        return Reading(
+            name, document, block, pools, [*document.problems, *found], filler.from_environment, not self._expand
+        )
 
 
 @dataclass
@@ -104,7 +106,14 @@ class Reading:
     pools: dict[str, list[str]]
     problems: list[Problem]
     from_environment: dict[Loc, list[str]]
-    body: bytes
+    is_literal: bool  # made from a call's arguments, where unknown braces are text
+    _files: dict[tuple[object, Path], Any] = field(default_factory=dict)
+
+    def once(self, read: Callable[[Path], Value], path: Path) -> Value:
+        """Validating and planning both need a file, and each side of a comparison does."""
+        if (read, path) not in self._files:
+            self._files[read, path] = read(path)
+        return self._files[read, path]  # type: ignore[no-any-return]
 
     @property
     def checks(self) -> dict[str, Options]:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
 from urllib.parse import parse_qsl
@@ -16,7 +16,7 @@ from .filling import VARIABLE, holds_user_data, is_target
 from .problems import Loc
 from .profile import Reading
 
-_PRIVATE_KEYS = frozenset({"auth", "journey", "discover", "signup", "hashes"})
+_PRIVATE_KEYS = frozenset({"auth", "journey", "discover", "signup", "hashes", "check", "files"})
 _CREDENTIAL_FLAG = re.compile(r"pass|secret|token|key|auth|credential", re.IGNORECASE)
 _URL_PATH = re.compile(r"://[^/]*(/[^?#]*[^/?#])")
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
@@ -65,12 +65,22 @@ def _without_query_values(text: str) -> str:
     return Secrets().scrub(path) + mark + "&".join(key + sign + _variables_only(value) for key, sign, value in pairs)
 
 
-def secrets_of(reading: Reading, classes: tuple[RequestClass, ...], credentials: str | None) -> Secrets:
+def secrets_of(
+    reading: Reading, classes: tuple[RequestClass, ...], credentials: str | None, accounts: Iterable[tuple[str, str]]
+) -> Secrets:
     whole = [value for each in classes for _, value in each.headers] + (credentials or "").split(":", 1)
     pieces = [piece for value in whole for piece in _pieces(value)]
     paths = islice(chain.from_iterable(each.paths + each.suffixes for each in classes), _PATHS_SEARCHED)
     pieces += [value for path in paths for _, value in parse_qsl(path.partition("?")[2])]
-    pieces += _texts(json.loads(reading.body or "null"))
+    block = reading.block
+    for each in (*block.classes, *(block.journey.steps if block.journey else ())):
+        pieces += _texts(
+            [each.json_, each.form, each.query, each.body, each.signup and [each.signup.body, each.signup.password]]
+        )
+    if auth := block.auth:
+        whole += filter(None, (auth.token, auth.client_secret))
+        pieces += _texts(auth.fields.extra)
+    whole += [password for _, password in islice(accounts, _PATHS_SEARCHED)]
     for loc, values in reading.from_environment.items():
         if loc[0] not in ("checks", "slo", "safety"):
             whole += values
@@ -104,5 +114,5 @@ def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)
-    else:
+    elif value is not None:
         yield str(value)

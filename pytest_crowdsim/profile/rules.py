@@ -1,16 +1,18 @@
 """Rules that span several keys of a profile."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..model import words
+from ..model.journey import DOCUMENT, RSC, STATIC
 from ..model.plan import Slo
 from .addresses import host_of, parse_base_url, parse_bypass
 from .pools import path_fault
 from .problems import Loc, Problem
-from .schema import ClassBlock, ProfileBlock, TargetBlock
+from .schema import ProfileBlock, TargetBlock
+from .traffic_schema import ClassBlock
 
 PATHLESS_KINDS = ("login", "signup")
 _TARGET_SOURCES = ("base_url", "command", "fixture")
@@ -100,13 +102,26 @@ class Rules:
 
     def _classes(self) -> Iterator[Problem]:
         classes = self.profile.classes
-        if not classes and not self._lost(("classes",)):
+        if not (classes or self.profile.journey or self._lost(("classes",))):
             yield Problem(("classes",), "needs at least one class, such as {name: home, path: /}")
         if classes and all(each.weight == 0 and not each.rate_rps for each in classes):
             yield Problem(("classes",), "the weights sum to zero; give one class a weight above 0")
+        yield from self._requests(("classes",), classes)
+        steps = self.profile.journey.steps if self.profile.journey else []
+        yield from self._requests(("journey", "steps"), steps)
+        for index, step in enumerate(steps):
+            if step.kind == "login":
+                fix = (
+                    "write the step out, with {username} and {password}; or use kind: authed, which signs in by itself"
+                )
+                yield Problem(("journey", "steps", index, "kind"), f"login is for a mix; {fix}")
+            for key in filter(lambda key: getattr(step, key) is not None, ("weight", "rate_rps")):
+                yield Problem(("journey", "steps", index, key), "does not apply, since each session takes every step")
+
+    def _requests(self, where: Loc, blocks: Sequence[ClassBlock]) -> Iterator[Problem]:
         names: set[str] = set()
-        for index, each in enumerate(classes):
-            loc = ("classes", index)
+        for index, each in enumerate(blocks):
+            loc = (*where, index)
             if each.name in names:
                 yield Problem((*loc, "name"), f"another class is named {each.name}; give each its own name")
             elif each.name:
@@ -115,9 +130,25 @@ class Rules:
                 yield Problem(loc, "needs a name")
             if each.weight is not None and each.rate_rps is not None:
                 yield Problem((*loc, "rate_rps"), "cannot stand beside weight; keep one of the two")
-            if each.method.upper() == "CONNECT":
+            if (each.method or "").upper() == "CONNECT":
                 yield Problem((*loc, "method"), "CONNECT opens a tunnel to another host; use another method")
             yield from self._paths(loc, each)
+            yield from self._content(loc, each)
+
+    def _content(self, loc: Loc, each: ClassBlock) -> Iterator[Problem]:
+        given = {"json": each.json_, "files" if each.files else "form": each.files or each.form, "body": each.body}
+        bodies = [key for key, value in given.items() if value is not None]
+        if len(bodies) > 1:
+            yield Problem((*loc, bodies[1]), f"cannot stand beside {bodies[0]}; keep one of the two")
+        if bodies and each.kind == "login":
+            yield Problem((*loc, bodies[0]), "does not apply: a login class sends auth.fields; remove it")
+        if each.kind == "signup" and not ((each.signup and each.signup.url) or self._lost(loc, "signup")):
+            yield Problem(loc, "needs signup: {url: /register}")
+        if each.signup and each.kind != "signup":
+            yield Problem((*loc, "signup"), "needs kind: signup")
+        reads_body = any(check.json_ or check.text for check in each.check)
+        if reads_body and (each.method or "").upper() == "HEAD":
+            yield Problem((*loc, "check"), "looks at a body, which HEAD never gets; use GET")
 
     def _paths(self, loc: Loc, each: ClassBlock) -> Iterator[Problem]:
         if each.pool and each.path is not None:
@@ -127,7 +158,7 @@ class Rules:
             yield Problem(loc, "needs a pool or a path")
         paths = {"path": each.path, "rsc_state_path": each.rsc_state_path, "path_prefix": each.path_prefix or None}
         for key, path in paths.items():
-            if path is not None and (fault := path_fault(path)):
+            if path is not None and (fault := path_fault(re.sub(r"^\{[\w.]+:raw\}", "/x", path))):
                 yield Problem((*loc, key), fault)
         for key in ("pool", "path_suffix_pool"):
             name = getattr(each, key)
@@ -136,11 +167,13 @@ class Rules:
 
     def _limits(self) -> Iterator[Problem]:
         slo = Slo(**self.profile.slo.model_dump(exclude_none=True))
-        for index, each in enumerate(self.profile.classes):
+        steps = self.profile.journey.steps if self.profile.journey else []
+        located = [(("classes", at), each) for at, each in enumerate(self.profile.classes)]
+        for loc, each in (*located, *((("journey", "steps", at), each) for at, each in enumerate(steps))):
             for key in ("max_p95_ms", "max_failed_rate"):
                 if (getattr(each, key) or 0) > getattr(slo, key) and not self._lost(("slo",), key):
                     fix = f"lower it to {getattr(slo, key):g} or less, or raise slo.{key}"
-                    yield Problem(("classes", index, key), f"is looser than the profile's limit; {fix}")
+                    yield Problem((*loc, key), f"is looser than the profile's limit; {fix}")
         yield from unknown_classes(("slo", "brake_class"), [slo.brake_class or ""], self.profile)
         if self.profile.slo.guillotine_ms and slo.guillotine_ms < slo.max_p95_ms:
             message = "is below max_p95_ms, so the proxy cuts requests off before the limit is reached"
@@ -160,7 +193,9 @@ class Rules:
 
 
 def unknown_classes(loc: Loc, names: list[str], profile: ProfileBlock) -> Iterator[Problem]:
-    known = [each.name for each in profile.classes if each.name]
+    journey = profile.journey
+    known = [each.name for each in (*profile.classes, *(journey.steps if journey else ())) if each.name]
+    known += [DOCUMENT, RSC, STATIC] if journey and journey.file else []
     for name in names:
         if known and name and name not in known:
             yield Problem(loc, f"there is no class named {name}; {words.suggestion(name, known)}")

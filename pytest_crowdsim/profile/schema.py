@@ -5,21 +5,19 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from .options import Connections, Options, SloBlock, option
+from .traffic_schema import AuthBlock, ClassBlock, DiscoverBlock, Feeders, JourneyBlock
 from .values import (
     AllowList,
     Block,
     Duration,
     HeaderMap,
     Line,
-    Milliseconds,
     Name,
     Names,
     Pattern,
     Rate,
-    Share,
     Switch,
     Token,
-    Weight,
 )
 
 MOST_CLASSES = 1000
@@ -62,26 +60,6 @@ class TargetsBlock(Block):
     list: dict[str, Target] = option("A name to a target.", {})
 
 
-class ClassBlock(Block):
-    name: Name | None = option("The class's name in reports and options.")
-    label: Line | None = option("A longer name for reports.")
-    kind: Literal["plain", "rsc", "login", "authed", "signup"] = option("rsc is a Next.js navigation.", "plain")
-    pool: Name | None = option("The pool that paths are drawn from.")
-    path: str | None = option("One path, in place of a pool.")
-    path_prefix: str = option("Goes before each drawn path.", "")
-    path_suffix_pool: Name | None = option("A pool whose entries go after each drawn path.")
-    weight: Weight | None = option("The class's part of the rate. Default: 1.")
-    rate_rps: Rate | None = option("The class's own rate at peak, in place of a weight.")
-    max_p95_ms: Milliseconds | None = option("A limit for this class, tighter than the profile's.")
-    max_failed_rate: Share | None = option("A limit for this class, tighter than the profile's.")
-    method: Token = option("The HTTP method.", "GET")
-    headers: HeaderMap = option("Sent with this class's requests.", {})
-    follow_redirects: Switch = option("If false, a 3xx is the answer.", True)
-    rsc_state_path: str | None = option("The page that an rsc navigation starts from. Default: its own path.")
-    log_match: Pattern | list[Pattern] | None = option("Picks this class's lines out of an access log.")
-    signup: dict[str, Any] | None = None
-
-
 class RscBlock(Block):
     param: Token = option("The query parameter of a navigation.", "_rsc")
     mode: Literal["repeat", "random"] = option("Draw the value from hashes, or make a new one each time.", "repeat")
@@ -119,9 +97,10 @@ class ProfileBlock(Block):
     headers: HeaderMap = option("Sent with every request.", {})
     slo: SloBlock = Field(default_factory=SloBlock)
     safety: SafetyBlock = Field(default_factory=SafetyBlock)
-    auth: dict[str, Any] | None = None
-    journey: dict[str, Any] | None = None
-    discover: dict[str, Any] | None = None
+    data: Feeders = option("A name to a file of rows that fill {placeholders}.", {})
+    auth: AuthBlock | None = option("How login and authed classes sign in.")
+    journey: JourneyBlock | None = option("What a session does, for checks with shape: journey.")
+    discover: DiscoverBlock = Field(default_factory=DiscoverBlock)
     checks: dict[str, Options] | None = option("A name to a check. Default: one check, load, with the default ramp.")
 
 
@@ -130,7 +109,7 @@ def json_schema() -> dict[str, Any]:
     comments: dict[str, Any] = {"^_|_comment$": {}}
     for block in (schema, *schema["$defs"].values()):
         block["patternProperties"] = comments
-    for table in ("pools", "checks"):
+    for table in ("pools", "checks", "data"):
         described = schema["properties"][table]
         described.get("anyOf", [described])[0]["patternProperties"] = comments
     schema["$defs"]["TargetsBlock"]["properties"]["list"]["patternProperties"] = comments

@@ -6,15 +6,17 @@ from functools import cached_property
 from typing import Literal
 
 from ..model import words
+from ..model.journey import STATIC, Journey
 from .addresses import parse_base_url
+from .journeys import JourneyReading, read_journey
 from .options import Options, Overrides
 from .problems import Loc, Problem
 from .profile import Reading
 from .rules import declared_targets, unknown_classes
-from .schema import ClassBlock, TargetBlock
+from .schema import TargetBlock
+from .traffic_schema import ClassBlock
 
 CALLER = "(caller)"  # leads the place of an option that came from a flag or a keyword
-_LATER_BLOCKS = ("auth", "journey", "discover")
 
 
 @dataclass
@@ -25,9 +27,44 @@ class Selection:
     side: Literal["baseline", "candidate"] = "candidate"  # of a comparison
 
     @cached_property
-    def options(self) -> Options:
+    def written(self) -> Options:
         own = self.reading.checks.get(self.check or "", Options())
         return self.overrides.over(own.over(Options(slo=self.reading.block.slo)))
+
+    @cached_property
+    def options(self) -> Options:
+        """With `users` turned into a rate, and into a step that outlasts its sessions."""
+        written = self.written
+        if not (written.users and self.journey and self.journey.mean_pauses_s):
+            return written
+        duration_s = written.duration or (
+            None if written.kind == "compare" else max(10, 3 * self.journey.longest_pauses_s)
+        )
+        return written.model_copy(update={"rate": written.users / self.journey.mean_pauses_s, "duration": duration_s})
+
+    @property
+    def is_journey(self) -> bool:
+        return self.written.shape == "journey" or bool(self.written.users and not self.written.shape)
+
+    @property
+    def rsc_mode(self) -> str:
+        return self.written.rsc_mode or self.reading.block.rsc.mode
+
+    @cached_property
+    def _journey_reading(self) -> JourneyReading:
+        return read_journey(self.reading, self.rsc_mode == "random") if self.is_journey else JourneyReading()
+
+    @property
+    def journey(self) -> Journey | None:
+        return self._journey_reading.journey
+
+    @property
+    def fan_out(self) -> float:
+        """Planned requests for each arrival."""
+        return sum(each.weight or 1.0 for each in self.classes) if self.journey and self.classes else 1.0
+
+    def loc_of(self, block: ClassBlock) -> Loc:
+        return next(loc for loc, each in self._wanted.items() if each is block)
 
     def place(self, key: str, *inner: str) -> Loc:
         """Where an option's value was written."""
@@ -81,25 +118,30 @@ class Selection:
         return declared.model_copy(update=replaced)
 
     @cached_property
-    def _wanted(self) -> dict[int, ClassBlock]:
+    def _wanted(self) -> dict[Loc, ClassBlock]:
         """Both sides of a comparison send the same classes."""
         skipped = {name for side in self.sides if side.target for name in side.target.skip_classes}
         skipped.update(self.options.skip_classes or ())
-        classes = enumerate(self.reading.block.classes)
-        return {index: each for index, each in classes if each.name not in skipped}
+        located: dict[Loc, ClassBlock] = {("classes", at): each for at, each in enumerate(self.reading.block.classes)}
+        if self.is_journey:  # a session cannot do without its pages or steps
+            located, skipped = (
+                self._journey_reading.classes,
+                skipped & {STATIC} if self.journey and self.journey.pages else set(),
+            )
+        return {loc: each for loc, each in located.items() if each.name not in skipped}
 
     @cached_property
     def classes(self) -> list[ClassBlock]:
         return [each for each in self._wanted.values() if each.weight != 0 and not self._empty_pool(each)]
 
     @property
-    def weightless(self) -> dict[int, ClassBlock]:
-        return {index: each for index, each in self._wanted.items() if each.weight == 0}
+    def weightless(self) -> dict[Loc, ClassBlock]:
+        return {loc: each for loc, each in self._wanted.items() if each.weight == 0}
 
     def _empty_pool(self, each: ClassBlock) -> str | None:
         return next((name for name in _pools_of(each) if self.reading.pools.get(name) == []), None)
 
-    def uses(self, problem: Problem) -> bool:
+    def uses(self, problem: Problem, with_load: bool) -> bool:
         match problem.loc:
             case ("targets", "list", _, *_) | ("target", *_):
                 if self.base_url and problem.loc[3:4] in ((), ("base_url",), ("command",), ("fixture",)):
@@ -109,11 +151,15 @@ class Selection:
                 return not any(self._asked[1:])
             case ("checks", name, *_):
                 return name == self.check
-            case ("classes", int(index), *_):
-                return index in self._wanted
+            case ("classes", *_):
+                return not self.is_journey and (len(problem.loc) < 2 or problem.loc[:2] in self._wanted)
+            case ("journey", *_):
+                return self.is_journey
+            case ("auth", *_):
+                return with_load and any(each.kind in ("login", "authed") for each in self._wanted.values())
             case ("pools", name, *_):
                 return any(name in _pools_of(each) for each in self._wanted.values())
-        return not problem.loc or problem.loc[0] not in _LATER_BLOCKS
+        return problem.loc[:1] != ("discover",)
 
     def problems(self) -> Iterator[Problem]:
         yield from self._target_problems()
@@ -121,13 +167,23 @@ class Selection:
         faulty = {problem.loc[:2] for problem in self.reading.problems}
         for each in self._wanted.values():
             if (name := self._empty_pool(each)) and ("pools", name) not in faulty:
-                lenient = self.reading.block.checks is None
+                lenient = self.reading.block.checks is None and not self.is_journey
                 outcome = f"class {each.name} is dropped and the rest share its rate" if lenient else "add a path"
                 yield Problem(("pools", name), f"is empty; {outcome}", warning=lenient)
-        for index, each in self.weightless.items():
-            yield Problem(("classes", index), f"{each.name} is untested, since its weight is 0", warning=True)
-        if not self.classes and not any(loc[:1] in (("classes",), ("pools",)) for loc in faulty):
-            yield Problem(("classes",), "no class is left to send; skip fewer, or fill an empty pool")
+        yield from self._journey_reading.problems
+        sent = {each.name or "" for each in self.classes}
+        if self.is_journey and (kept := sent.intersection(self.written.skip_classes or ())):
+            said = f"cannot leave {words.listed(sorted(kept))} out of a journey; only a recording's static can go"
+            yield Problem(self.place("skip_classes"), said)
+        for loc, each in self.weightless.items():
+            yield Problem(loc, f"{each.name} is untested, since its weight is 0", warning=True)
+        if not (self.classes or self.is_journey or any(loc[:1] in (("classes",), ("pools",)) for loc in faulty)):
+            fix = (
+                "skip fewer, or fill an empty pool"
+                if self.reading.block.classes
+                else "for the journey, set shape: journey"
+            )
+            yield Problem(("classes",), f"no class is left to send; {fix}")
 
     def _target_problems(self) -> Iterator[Problem]:
         targets = self.reading.block.targets

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from ..model import OVERRIDE_FLAG, words
@@ -16,6 +17,7 @@ _WORDING = {
     "dict_type": "must be a mapping of keys to values",
     "list_type": "must be a list",
     "string_type": "must be text",
+    "string_pattern_mismatch": "must be one word of letters, digits and underscores",
     "string_too_short": "is empty; give it a value",
     "float_parsing": "must be a number",
     "float_type": "must be a number",
@@ -84,15 +86,20 @@ def _fix_for_unknown(root: type[BaseModel], loc: Loc) -> str:
         annotation = _child(annotation, part)
     model = next(_models_in(annotation))
     key = str(loc[-1])
-    for name, child in model.model_fields.items():
-        if name != "checks" and any(key in inner.model_fields for inner in _models_in(child.annotation)):
+    for name, child in _fields(model).items():
+        inside = name not in ("checks", "auth", "journey", "signup", "check", "data", "files", "extract")
+        if inside and any(key in _fields(inner) for inner in _models_in(child.annotation)):
             return f"it belongs under {name}"
-    return words.suggestion(key, model.model_fields)
+    return words.suggestion(key, _fields(model))
+
+
+def _fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
+    return {field.alias or name: field for name, field in model.model_fields.items()}
 
 
 def _child(annotation: Any, part: str | int) -> Any:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation.model_fields[str(part)].annotation
+        return _fields(annotation)[str(part)].annotation
     arguments = get_args(annotation)
     return arguments[-1] if get_origin(annotation) in (list, dict) else _child(arguments[0], part)
 

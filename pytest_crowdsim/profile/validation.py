@@ -3,17 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..model import words
 from .expectations import unsupported
 from .kinds import kind_problems
 from .options import BUILT_KINDS
 from .pacing import asked_peak, pacing_problems, rates_at_peak, segments
 from .problems import Problem
-from .profile import Reading
 from .rules import unknown_classes
 from .selection import Selection
-
-_SIGN_IN_KINDS = ("login", "authed", "signup")
 
 
 @dataclass
@@ -27,7 +23,7 @@ def for_run(selection: Selection, with_load: bool) -> Findings:
     findings = Findings()
     sides = selection.sides if with_load else [selection]
     for problem in selection.reading.problems:
-        if any(side.uses(problem) for side in sides) and not problem.warning:
+        if any(side.uses(problem, with_load) for side in sides) and not problem.warning:
             findings.errors.append(problem)
         elif not problem.unset:
             findings.warnings.append(problem)
@@ -37,28 +33,10 @@ def for_run(selection: Selection, with_load: bool) -> Findings:
     return findings
 
 
-def for_all_checks(reading: Reading) -> Findings:
-    """As `crowdsim validate` sees it: a missing variable or an unbuilt feature is no fault of the file."""
-    findings = Findings()
-    for name in reading.checks:
-        selection = Selection(reading, name)
-        found = for_run(selection, with_load=True)
-        findings.errors += [problem for problem in found.errors if not problem.unset]
-        findings.warnings += [*found.warnings, *(p for p in found.errors if p.unset), *unbuilt(selection)]
-    errors = set(findings.errors)
-    findings.warnings = [problem for problem in findings.warnings if problem not in errors]
-    return findings
-
-
 def unbuilt(selection: Selection) -> Iterator[Problem]:
     options = selection.options
     if options.kind not in (None, *BUILT_KINDS):
         yield Problem(selection.place("kind"), f"this version cannot run a {options.kind} check; use kind: load")
-    if options.shape == "journey":
-        yield Problem(selection.place("shape"), "this version cannot run journeys; use shape: mix")
-    if names := [each.name or "" for each in selection.classes if each.kind in _SIGN_IN_KINDS]:
-        said = f"this version cannot sign in, which {words.listed(names)} would need"
-        yield Problem(("classes",), f"{said}; leave them out with skip_classes: {','.join(names)}")
 
 
 def _load_problems(selection: Selection) -> Iterator[Problem]:

@@ -112,6 +112,12 @@ def _tags(names: list[str]) -> list[str]:
     return names
 
 
+def one_or_more(item: Any) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: value if isinstance(value, list) else [value], json_schema_input_type=list[item] | item
+    )
+
+
 def _or_text(kind: str, **keywords: Any) -> WithJsonSchema:
     return WithJsonSchema({"type": [kind, "string"], **keywords})
 
@@ -122,6 +128,7 @@ Pause = Annotated[float, Field(ge=0, le=MOST_SECONDS), BeforeValidator(_seconds)
 Duration = Annotated[float, Field(gt=0, le=MOST_SECONDS), BeforeValidator(_seconds), _or_text("number", minimum=0)]
 StepLength = Annotated[Duration, AfterValidator(_long_enough)]
 Milliseconds = Annotated[float, Field(gt=0), BeforeValidator(_milliseconds), _or_text("number", minimum=0)]
+PauseMs = Annotated[float, Field(ge=0, le=3_600_000), BeforeValidator(_milliseconds), _or_text("number", minimum=0)]
 Share = Annotated[float, BeforeValidator(_share), _or_text("number", minimum=0, maximum=1)]
 Rate = Annotated[float, Field(ge=0.001, le=MOST_RPS), _NUMBER, _or_text("number", exclusiveMinimum=0)]
 Weight = Annotated[float, Field(ge=0, le=1e15), _NUMBER, _or_text("number", minimum=0)]
@@ -134,6 +141,7 @@ Tags = Annotated[Names, AfterValidator(_tags)]
 Token = Annotated[str, AfterValidator(_token)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 AllowList = Annotated[Names, AfterValidator(_allowlist)]
+Text = Annotated[str, BeforeValidator(_as_text), WithJsonSchema({"type": ["string", "number", "boolean"]})]
 Line = Annotated[
     str, BeforeValidator(_as_text), AfterValidator(_one_line), WithJsonSchema({"type": ["string", "number", "boolean"]})
 ]

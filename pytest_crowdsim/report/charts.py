@@ -48,8 +48,8 @@ def _drawn(result: LoadResult, step: StepFigures) -> Iterator[tuple[str, Canvas,
             tables.server(result, [series]),
         )
     yield "Latency by percentile, whole run", _curve(f"{key}e", result), tables.curve(result)
-    title = f"p95 against each class's limit, at {words.rps(step.requested_rps)}"
-    yield title, _class_limits(f"{key}f", step), tables.class_latency(step)
+    title = f"p95 against each class's limit, at {tables.rate(result, step.requested_rps)}"
+    yield title, _class_limits(f"{key}f", step), tables.class_latency(result, step)
     yield "Outcomes by class, whole run", _outcomes(f"{key}g", result), tables.outcomes(result)
     yield "Cache hits by layer, whole run", _cache(f"{key}h", result), tables.cache(result)
 
@@ -63,7 +63,9 @@ def _latency_plot(key: str, across: scales.Scale, result: LoadResult, values: Se
 
 def _latency_by_rate(key: str, result: LoadResult) -> Canvas:
     steps, knee = [step for step in result.per_step if step.has_latency], result.knee
-    across = scales.linear("Requested rate (req/s)", max(step.requested_rps for step in steps) * 1.05)
+    across = scales.linear(
+        words.in_units("Requested rate (req/s)", result.shape), max(step.requested_rps for step in steps) * 1.05
+    )
     plot = _latency_plot(key, across, result, [getattr(step, pen.name) for step in steps for pen in PERCENTILES])
     if knee.clean_rps and knee.crossed_rps:
         between = f"knee: {words.number(knee.clean_rps)} to {words.number(knee.crossed_rps)}"
@@ -88,7 +90,7 @@ def _rates_tried(key: str, result: LoadResult) -> Canvas:
     plot = Plot(
         key,
         scales.numbered("Step", len(steps)),
-        scales.linear("Rate (req/s)", max(s.requested_rps for s in steps) * 1.05),
+        scales.linear(words.in_units("Rate (req/s)", result.shape), max(s.requested_rps for s in steps) * 1.05),
     )
     plot.series([(index + 0.5, step.requested_rps) for index, step in enumerate(steps)], Pen("", "grid"))
     held, clean = Pen("held", "teal", shape="square"), Pen("clean", "blue", shape="circle")
@@ -123,7 +125,9 @@ def _delivery(key: str, result: LoadResult) -> Canvas:
         (index + 0.5, str(index + 1) if result.kind == "knee" else tables.step_name(index, step))
         for index, step in enumerate(steps)
     ][::-every]
-    up = scales.linear("Rate (req/s)", max(max(step.requested_rps, step.achieved_rps) for step in steps))
+    up = scales.linear(
+        words.in_units("Rate (req/s)", result.shape), max(max(step.requested_rps, step.achieved_rps) for step in steps)
+    )
     plot = Plot(key, scales.Scale("Step", 0, len(steps), ticks), up)
     requested, delivered = Pen("requested", "grey", hatch="dots"), Pen("delivered", "blue")
     partial = Pen("delivered, partial step", "blue", hatch="stripes")
@@ -155,7 +159,7 @@ def _throughput(key: str, result: LoadResult) -> Canvas:
     moments = result.timeline
     rates = [rate for each in moments for rate in (each.ok_rps, each.failed_rps)]
     highest = max([*rates, *(step.requested_rps for step in result.per_step)])
-    plot = Plot(key, _time(result), scales.linear("Rate (req/s)", highest * 1.05))
+    plot = Plot(key, _time(result), scales.linear(words.in_units("Rate (req/s)", result.shape), highest * 1.05))
     _mark_partial(plot, result)
     requested, ok, failed = Pen("requested", "grey", "7 3"), Pen("ok", "blue"), Pen("failed", "red", "2 3")
     asked: list[tuple[float, float | None]] = []

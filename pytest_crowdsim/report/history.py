@@ -43,6 +43,7 @@ def _figure(name: str, show: Callable[[float], str]) -> Callable[[Entry], str]:
     return lambda entry: shown(getattr(entry, name))
 
 
+_peak = _figure("peak_rps", words.rps)
 _CELLS: dict[str, Callable[[Entry], str]] = {
     "run": lambda entry: entry.run_id,
     "started": started,
@@ -51,8 +52,8 @@ _CELLS: dict[str, Callable[[Entry], str]] = {
     "kind": lambda entry: entry.kind,
     "target": lambda entry: entry.target or entry.base_url,
     "verdict": lambda entry: "DISCARD" if entry.verdict == "discard" else entry.verdict,
-    "peak": _figure("peak_rps", words.rps),
-    "knee": knee,
+    "peak": lambda entry: words.in_units(_peak(entry), entry.shape),
+    "knee": lambda entry: words.in_units(knee(entry), entry.shape),
     **{name: _figure(name, words.ms) for name in ("p50", "p95", "p99")},
     "failed": _figure("failed_rate", words.share),
     "commit": lambda entry: (entry.commit or GAP)[:12],

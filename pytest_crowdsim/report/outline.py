@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..model import words
 from ..model.comparison import Comparison
-from ..model.summary import LoadResult, ProbeResult, Result
+from ..model.summary import DiscoverResult, LoadResult, ProbeResult, Result
 from . import tables
 from .tables import Table
 
@@ -41,6 +41,8 @@ def findings(result: Result) -> list[Finding]:
         found.append(Finding("Brake", words.sentence(result.aborted_by.reason)))
     if result.has_figures and result.kind != "compare":
         found.append(Finding("Knee", knee(result)))
+    if result.users:
+        found.append(Finding("Users", f"{result.users.reason} Think time: {result.users.think_time}."))
     if result.comparison:
         found.append(Finding("Compared", compared(result.comparison)))
     if result.server_metrics:
@@ -73,7 +75,11 @@ def headlines(result: Result) -> list[tuple[str, str, str]]:
     ]
     return [
         *lead,
-        ("Delivered", words.rps(step.achieved_rps), f"of {words.rps(step.requested_rps)} requested"),
+        (
+            "Delivered",
+            tables.rate(result, step.achieved_rps),
+            f"of {tables.rate(result, step.requested_rps)} requested",
+        ),
         ("p95 latency", words.ms(step.p95), f"limit {words.ms(slo.max_p95_ms)}"),
         ("Failed", words.share(step.failed_rate), f"limit {words.share(slo.max_failed_rate)}"),
         ("Past the guillotine", words.share(step.over_guillotine_rate), f"slower than {words.ms(slo.guillotine_ms)}"),
@@ -84,6 +90,8 @@ def figure_tables(result: Result) -> list[Table]:
     found = []
     if isinstance(result, ProbeResult):
         found = [tables.samples(result)]
+    elif isinstance(result, DiscoverResult):
+        found = [tables.dropped(result)]
     elif isinstance(result, LoadResult) and result.per_step:
         step = result.quoted_step if result.has_figures else None
         found = [tables.changes(result.comparison)] if result.comparison else []
@@ -91,7 +99,9 @@ def figure_tables(result: Result) -> list[Table]:
         found.append(tables.server(result, result.server_metrics))
         outcomes = tables.outcomes(result)
         found += (
-            [tables.class_latency(step), outcomes, tables.cache(result), tables.wire(result)] if step else [outcomes]
+            [tables.class_latency(result, step), outcomes, tables.cache(result), tables.wire(result)]
+            if step
+            else [outcomes]
         )
     return [table for table in found if table.rows]
 
@@ -122,8 +132,9 @@ def _validity(result: LoadResult) -> str:
         return f"The verdict stands, but not every arrival was sent on time. {said}"
     if not result.arrivals:
         return "No load was measured."
-    sent = f"The generator sent {result.arrivals - result.dropped:,} of {words.counted(result.arrivals, 'arrival')}"
-    fan_out = f", as {result.requests:,} requests with their redirects" if (result.fan_out or 1) > 1 else ""
+    arrivals = words.counted(result.arrivals, "session" if result.users else "arrival")
+    sent = f"The generator sent {result.arrivals - result.dropped:,} of {arrivals}"
+    fan_out = f", as {result.requests:,} requests" if (result.fan_out or 1) > 1 else ""
     ending = (
         "The run is incomplete." if result.verdict == "interrupted" else "Its own delay does not alter the verdict."
     )

@@ -15,7 +15,14 @@ def plan_text(plan: Plan, gates: str) -> str:
     parts = [f"{plan.profile} against {', and against '.join(map(_where, plan.sides))}"]
     if plan.segments:
         steps = _searched(plan.search) if plan.search else _in_turns(plan, plan.turns) if plan.turns else _stepped(plan)
-        parts += [steps, table_text(_classes(plan)), " ".join(_further(plan))]
+        parts += [words.in_units(steps, plan.shape), table_text(_classes(plan)), " ".join(_further(plan))]
+    elif plan.discovery:
+        source = (plan.discovery.sitemap.elsewhere or plan.target).origin
+        parts.append(
+            f"It reads the sitemaps at {source}"
+            + f", and asks for up to {plan.discovery.limit} paths" * plan.discovery.verify
+            + "."
+        )
     else:
         parts.append(f"Up to {words.counted(plan.pool_sample, 'path')} of each pool, one at a time.")
     parts += [f"Warning: {each}" for each in plan.warnings]
@@ -60,6 +67,12 @@ def _in_turns(plan: Plan, turns: Turns) -> str:
 
 
 def _further(plan: Plan) -> Iterator[str]:
+    if plan.journey:
+        yield f"A session makes about {words.number(plan.fan_out)} requests. Think time: {plan.journey.think}."
+    if plan.elsewhere:
+        yield f"It also contacts {words.listed(each.origin for each in plan.elsewhere)}."
+    if any(each.kind == "signup" for each in plan.classes):
+        yield "It makes accounts, and does not delete them."
     asked = plan.follow_ups
     if asked.recalibrate_floor_rps:
         yield "If no step survives, up to three more runs follow, each at half the rates."
@@ -78,7 +91,7 @@ def _steps(plan: Plan) -> Table:
 
 
 def _classes(plan: Plan) -> Table:
-    peak_rps = plan.steps[-1].rate_rps
+    peak_rps = plan.steps[-1].rate_rps * (plan.fan_out if plan.journey else 1)
     rows = [
         [each.name, each.method, f"{len(each.paths):,}", words.share(each.share), words.rps(each.share * peak_rps),
          words.ms(plan.slo.p95_limit(each))]

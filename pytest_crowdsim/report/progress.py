@@ -24,7 +24,8 @@ def describe(news: Progress | str) -> str:
         return f"crowdsim: {news}"
     latency = "no answers" if news.p95_ms is None else f"p95 {words.ms(news.p95_ms)}"
     left = "" if news.left_s is None else f", {words.duration(math.ceil(news.left_s))} left"
-    return f"crowdsim: {news.stage}, {words.rps(news.rate_rps)}, {latency}, {news.failed:,} failed{left}"
+    rate = words.in_units(words.rps(news.rate_rps), news.shape)
+    return f"crowdsim: {news.stage}, {rate}, {latency}, {news.failed:,} failed{left}"
 
 
 class LiveLine:

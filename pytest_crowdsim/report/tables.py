@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..model import words
 from ..model.comparison import Comparison
-from ..model.summary import Counts, LoadResult, Percentiles, ProbeResult, ServerSeries, StepFigures
+from ..model.summary import Counts, DiscoverResult, LoadResult, Percentiles, ProbeResult, ServerSeries, StepFigures
 
 NEVER_SEEN = "never seen"
 
@@ -18,6 +18,10 @@ class Table:
     text_columns: tuple[int, ...] = (0,)  # the rest hold figures, and are set flush right
 
 
+def rate(result: LoadResult, arrivals_rps: float) -> str:
+    return words.in_units(words.rps(arrivals_rps), result.shape)
+
+
 def step_name(index: int, step: StepFigures) -> str:
     return f"{index + 1}{' (partial)' if step.partial else ' (held)' if step.sustained else ''}"
 
@@ -27,8 +31,8 @@ def steps(result: LoadResult) -> Table:
     rows = [
         [
             step_name(index, step),
-            words.rps(step.requested_rps),
-            words.rps(step.achieved_rps),
+            rate(result, step.requested_rps),
+            rate(result, step.achieved_rps),
             words.duration((step.end_ms - step.start_ms) / 1000),
             f"{step.arrivals:,}",
             words.share(step.failed_rate),
@@ -44,21 +48,21 @@ def steps(result: LoadResult) -> Table:
     return Table(title, [*heads, "p50", "p95", "p99", "State"], rows, (0, len(heads) + 3))
 
 
-def class_latency(step: StepFigures) -> Table:
+def class_latency(result: LoadResult, step: StepFigures) -> Table:
     rows = [
         [each.label, words.rps(each.planned_rps), f"{each.arrivals:,}", words.share(each.failed_rate),
          *_percentiles(each), words.ms(each.max_p95_ms)]
         for each in step.per_class.values()
     ]  # fmt: skip
     heads = ["Class", "Planned", "Arrivals", "Failed", "p50", "p95", "p99", "p95 limit"]
-    return Table(f"Classes at {words.rps(step.requested_rps)}", heads, rows)
+    return Table(f"Classes at {rate(result, step.requested_rps)}", heads, rows)
 
 
 def outcomes(result: LoadResult) -> Table:
     named: list[tuple[str, Counts]] = [(each.label, each) for each in result.per_class.values()]
     rows = [
         [name, *(f"{count:,}" for count in (each.ok, each.failed, each.dropped, each.cut)), answers(each)]
-        for name, each in (named if len(named) == 1 else [*named, ("All", result)])
+        for name, each in (named if len(named) == 1 else [*named, ("Sessions" if result.users else "All", result)])
     ]
     title = "The candidate's outcomes" if result.kind == "compare" else "Outcomes"
     return Table(title, ["Class", "OK", "Failed", "Dropped", "Cut", "Statuses and errors"], rows, (0, 5))
@@ -112,8 +116,8 @@ def timeline(result: LoadResult) -> Table:
     rows = [
         [
             words.duration(moment.start_ms / 1000),
-            words.rps(moment.requested_rps),
-            *map(words.rps, (moment.ok_rps, moment.failed_rps)),
+            rate(result, moment.requested_rps),
+            *(rate(result, each) for each in (moment.ok_rps, moment.failed_rps)),
             *map(words.ms, (moment.p50, moment.p95, moment.p99)),
         ]
         for moment in result.timeline
@@ -155,11 +159,16 @@ def server(result: LoadResult, shown: Sequence[ServerSeries]) -> Table:
         return words.ABSENT if mean is None else f"{words.measured(mean, series.unit)} (peak {words.number(peak or 0)})"
 
     rows = [
-        [step_name(index, step), words.rps(step.requested_rps), words.ms(step.p95) if step.has_latency else "withheld",
-         *(cell(series, index) for series in shown)]
+        [step_name(index, step), rate(result, step.requested_rps),
+         words.ms(step.p95) if step.has_latency else "withheld", *(cell(series, index) for series in shown)]
         for index, step in enumerate(result.per_step if shown else ())
     ]  # fmt: skip
     return Table("The server, step by step", ["Step", "Requested", "p95", *(each.label for each in shown)], rows)
+
+
+def dropped(result: DiscoverResult) -> Table:
+    rows = [[each.why, f"{each.count:,}", words.listed(each.examples, 5)] for each in result.dropped]
+    return Table("Dropped", ["Why", "Entries", "Such as"], rows, (0, 2))
 
 
 def samples(result: ProbeResult) -> Table:

@@ -38,7 +38,9 @@ def full(result: Result, report: Path | None) -> str:
     if isinstance(result, LoadResult) and result.has_figures and len(result.per_step) > 1:
         parts.append(f"Knee: {outline.knee(result)}")
     parts += [
-        f"{each.heading}: {each.text}" for each in outline.findings(result) if each.heading in ("Compared", "Server")
+        f"{each.heading}: {each.text}"
+        for each in outline.findings(result)
+        if each.heading in ("Users", "Compared", "Server")
     ]
     parts += [f"{table.title}\n{table_text(table)}" for table in outline.figure_tables(result)]
     notes = [*(f"Caveat: {each}" for each in result.caveats), *(f"Warning: {each}" for each in result.warnings)]

@@ -65,7 +65,7 @@ def _chart(key: str, title: str, runs: Sequence[Entry]) -> Chart:
     plot = Plot(
         key,
         scales.dates(times[0], times[-1]),
-        scales.linear("Knee (req/s)", 1.05 * max(run.knee_rps or 0 for run in runs)),
+        scales.linear(words.in_units("Knee (req/s)", runs[0].shape), 1.05 * max(run.knee_rps or 0 for run in runs)),
     )
     plot.series([(at, run.knee_rps) for at, run in zip(times, runs, strict=True)], LINE)
     for at, run in zip(times, runs, strict=True):

@@ -78,6 +78,15 @@ def test_slices_add_up_to_the_summary_in_standard_histograms(server, out):
     }
 
 
+def as_far_as(stored_value, opened):
+    """Without the keys that later releases have added."""
+    if isinstance(stored_value, dict):
+        return {key: as_far_as(value, opened[key]) for key, value in stored_value.items()}
+    if isinstance(stored_value, list):
+        return [as_far_as(*pair) for pair in zip(stored_value, opened, strict=True)]
+    return opened
+
+
 def test_runs_stored_in_format_1_open_whole():
     """These files are as a release wrote them. Never change them."""
     archive = Archive(Path(__file__).with_name("format_1"))
@@ -85,5 +94,5 @@ def test_runs_stored_in_format_1_open_whole():
     for run_id in archive.run_ids():
         result, stored_data = archive.read(run_id), archive.read_data(run_id)
         opened = json.loads(as_json(result))
-        assert {key: opened[key] for key in stored_data} == stored_data
+        assert as_far_as(stored_data, opened) == stored_data
         assert result.run_id in report_page(result)

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -41,6 +41,8 @@ http {
         location /small/ { return 200 "some words"; }
         location /unique/ { add_header X-Edge-Cache HIT; add_header X-Request-Id $request_id; return 200 "some words"; }
         location /large/ { rewrite ^ /page break; }
+        location = /orders { default_type application/json; return 200 '{"ok": true, "order": {"id": 1234}}'; }
+        location = /start { add_header Set-Cookie "s=$request_id; Path=/"; return 200 '{"token": "$request_id"}'; }
         location = /status { stub_status; }
     }
 }
@@ -51,18 +53,37 @@ http {
 class Scenario:
     listener: str
     folder: str
+    keys: dict = field(default_factory=dict)  # of the profile, in place of the usual mix
+    requests_each: int = 1  # in an arrival
 
     @property
     def paths(self):
         return [f"/{self.folder}/{number}" for number in range(PATHS)]
 
 
+ORDER = {
+    "name": "order",
+    "path": "/orders",
+    "json": {"sku": "{sku}", "customer": "{name}", "reference": "{tag}"},
+    "check": {"json": "ok", "equals": True},
+}
+VISIT = {
+    "think_time": {"min_ms": 0, "max_ms": 0},
+    "steps": [
+        {"name": "start", "path": "/start", "extract": {"token": {"json": "token"}}},
+        {"name": "view", "path": "/small/{sku}"},
+        ORDER | {"headers": {"X-Token": "{token}"}, "extract": {"id": {"json": "order.id"}}},
+        {"name": "receipt", "path": "/small/{id}", "check": {"text": "words"}},
+    ],
+}
 SCENARIOS = {
     "small HTTP": Scenario("http", "small"),
     "small HTTP, an id in every answer": Scenario("http", "unique"),
     "small HTTPS": Scenario("https", "small"),
     "45 KB HTTPS": Scenario("https", "large"),
     "small HTTP/2": Scenario("h2", "small"),
+    "templated POST": Scenario("http", "orders", {"classes": [ORDER], "data": {"rows": "rows.csv"}}),
+    "journey": Scenario("http", "journey", {"journey": VISIT, "data": {"rows": "rows.csv"}}, requests_each=4),
 }
 
 
@@ -94,8 +115,10 @@ class Rig:
             "slo": {"max_p95_ms": 250},
             "safety": {"allow_hosts": ["127.0.0.1"], "safe_peak_rps": 500_000},
         }
-        (self.folder / "mix.json").write_text(json.dumps(profile))
-        return [*CROWDSIM, "load", "mix.json", "--json", "--workers=1", f"--rate={rate:.0f}", f"--duration={seconds}"]
+        (self.folder / "mix.json").write_text(json.dumps(profile | scenario.keys))
+        pace = [f"--rate={rate / scenario.requests_each:.0f}", f"--duration={seconds}"]
+        shape = "journey" if "journey" in scenario.keys else "mix"
+        return [*CROWDSIM, "load", "mix.json", "--json", "--workers=1", f"--shape={shape}", *pace]
 
     def start(self, command, **env):
         pinned = ["taskset", "--cpu-list", str(GENERATOR_CORE), *command]
@@ -132,6 +155,7 @@ def rig():
         folder, ports = Path(name), {listener: free_port() for listener in ("http", "https", "h2")}
         folder.chmod(0o755)  # nginx's worker is another user
         (folder / "nginx.conf").write_text(NGINX % ports)
+        (folder / "rows.csv").write_text("sku,name\n" + "".join(f"{n},Customer {n}\n" for n in range(PATHS)))
         (folder / "page").write_bytes(os.urandom(45 * 1024))
         trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "site.pem")
         with subprocess.Popen(

@@ -17,8 +17,8 @@ PEERS = Path(__file__).with_name("peers")
 
 def peer_commands(url, scenario):
     quiet = ["--quiet", "--no-usage-report", f"--address=127.0.0.1:{free_port()}"]
-    yield "k6", ["k6", "run", *quiet, str(PEERS / "k6.js")]
-    if scenario.listener != "h2":
+    yield "k6", ["k6", "run", *quiet, str(PEERS / ("k6-scripted.js" if scenario.keys else "k6.js"))]
+    if scenario.listener != "h2" and not scenario.keys:
         users = ["--users=32", "--spawn-rate=100", f"--run-time={SECONDS}s"]
         yield (
             "Locust",
@@ -29,7 +29,9 @@ def peer_commands(url, scenario):
 
 def ours(bench, scenario):
     """The highest rate that passes, found by stepping down from what an overloaded run delivers."""
-    overloaded = bench.measure(bench.load_command(scenario, 15_000 if scenario.folder == "large" else 100_000, 2))
+    overloaded = bench.measure(
+        bench.load_command(scenario, 15_000 if scenario.folder == "large" else 25_000 if scenario.keys else 100_000, 2)
+    )
     for share in (0.9, 0.75, 0.6, 0.5, 0.4, 0.3):
         cost = bench.measure(bench.load_command(scenario, overloaded.requests / 2 * share, SECONDS))
         if json.loads(cost.output)["verdict"] == "pass":
@@ -40,6 +42,7 @@ def ours(bench, scenario):
 def compare(bench, scenario):
     url, rounds = bench.url(scenario), defaultdict(list)
     env = {"URL": url, "PATHS": json.dumps(scenario.paths), "WEIGHTS": json.dumps(WEIGHTS), "SECONDS": str(SECONDS)}
+    env["SCRIPT"] = scenario.folder
     for _ in range(ROUNDS):
         for name, command in peer_commands(url, scenario):
             rounds[name].append(bench.measure(command, **env).per_cpu_second)

@@ -34,7 +34,7 @@ def test_401_is_served_only_where_credentials_were_held_back(server, kind, verdi
 def test_it_never_writes(server):
     result = probe(server, ["/order"], {"method": "POST"})
     assert [(request.method, request.path) for request in server.requests] == [("GET", "/")]
-    assert "only safe methods" in result.warnings[0]
+    assert "could change something" in result.warnings[0]
 
 
 def test_a_pool_stops_at_its_second_timeout(server):

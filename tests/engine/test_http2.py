@@ -116,3 +116,12 @@ def test_a_connection_that_has_gone_silent_is_given_up(h2):
     result = run(h2, "lost", rate=20, duration=1, timeout=0.12)
     assert result.errors["timeout"] <= 4
     assert result.ok >= 16
+
+
+def test_a_check_reads_a_padded_body_and_a_header(h2):
+    h2.routes["/it"] = replying(body=b'{"id": 7}', x_kind="order")
+    checks = {"right": [{"json": "id", "equals": 7}, {"header": "X-Kind"}], "wrong": {"json": "id", "equals": 8}}
+    classes = [{"name": name, "path": "/it", "json": {"tag": "{tag}"}, "check": each} for name, each in checks.items()]
+    result = result_of(profile({"base_url": h2.url, "http2": True}, classes=classes), **QUICK)
+    assert (result.per_class["right"].ok, result.errors) == (20, {"check:json id": 20})
+    assert len({bytes(request.body) for request in h2.requests}) == 40

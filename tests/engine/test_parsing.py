@@ -66,7 +66,7 @@ def converse(*exchanges, closing=False):
     lane = Connection(owner)
     lane.connection_made(Mock(get_write_buffer_size=lambda: 0))
     for request, reads in exchanges:
-        lane.send((0.0, None, request), 0.0)
+        lane.send((0.0, None, request, None), 0.0)
         for data in reads:
             if not lane.closed:
                 lane.data_received(data)
@@ -166,7 +166,7 @@ def converse_in_http2(reads, requests=1):
             lane = h2.Stream(owner)
             lane.session = session
             session.lanes.add(lane)
-            lane.send((0.0, None, GET), 0.0)
+            lane.send((0.0, None, GET, None), 0.0)
         for data in reads:
             session.data_received(data)
         session.eof_received()

@@ -5,9 +5,9 @@ import pytest
 import yaml
 
 from pytest_crowdsim.model.errors import UsageError
+from pytest_crowdsim.profile.planning import for_all_checks
 from pytest_crowdsim.profile.profile import Profile
 from pytest_crowdsim.profile.schema import json_schema
-from pytest_crowdsim.profile.validation import for_all_checks
 from tests.support.profiles import plan_of, profile
 
 GOOD = "target: http://localhost\nclasses:\n  - {name: a, path: /é}\n"

@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import Any
 
 from ...model.errors import NotHttp2
-from ..heads import MOST_HEAD_BYTES, Head
+from ..heads import MOST_HEAD_BYTES
 from ..lane import MOST_UNSIZED_BODY, Arrival, Lane, Owner
 from .fields import AnswerBlocks, RequestBlocks
 
@@ -48,6 +48,8 @@ class Stream(Lane):
     def send(self, arrival: Arrival, excuse_s: float) -> None:
         self.arrival = arrival
         self.excuse_s = excuse_s
+        if arrival[3]:
+            self.expect_content()
         self.session.start(self, arrival[2])  # type: ignore[union-attr]
 
     def close(self, politely: bool = False) -> None:
@@ -162,7 +164,7 @@ class Session(asyncio.Protocol):
                 break
             start, at = at + 9, at + 9 + length
             if kind == DATA:
-                self._on_data(flags, stream & LARGEST, length, data[start] + 1 if flags & PADDED and length else 0)
+                self._on_data(flags, stream & LARGEST, data, start, length)
             elif kind in (HEADERS, CONTINUATION):
                 self._on_headers(kind, flags, stream & LARGEST, data[start:at])
             elif handle := self._control.get(kind):
@@ -192,7 +194,8 @@ class Session(asyncio.Protocol):
             lane.head = head if head.status >= 200 else None
         return self._finish(lane) if self._block_ends_stream else None
 
-    def _on_data(self, flags: int, stream: int, length: int, padding: int) -> None:
+    def _on_data(self, flags: int, stream: int, data: bytes, start: int, length: int) -> None:
+        padding = data[start] + 1 if flags & PADDED and length else 0
         self._unacknowledged += length
         if self._unacknowledged >= _REFILL:
             self._write(frame(WINDOW_UPDATE, 0, 0, self._unacknowledged.to_bytes(4)))
@@ -200,6 +203,9 @@ class Session(asyncio.Protocol):
         if (lane := self._open.get(stream)) is None:
             return
         lane.received += length - padding
+        if lane.content is not None:
+            start += padding > 0
+            lane.keep(data[start : start + length - padding])
         if flags & END_STREAM or lane.head is None:
             self._finish(lane)
         elif lane.received > MOST_UNSIZED_BODY:
@@ -215,7 +221,7 @@ class Session(asyncio.Protocol):
         if head.length != lane.received and head.length > 0 and not lane.arrival[2].startswith(b"HEAD "):  # type: ignore[index]
             return self._owner.broke(lane, "truncated" if lane.received < head.length else "protocol")
         if self.ending or lane.id in self._uploading or len(self.lanes) > self.most_lanes:
-            head = Head(head.status, head.answer, head.length, False, head.kept)
+            head = head.as_last()
         if lane.id not in self._uploading:  # or closing the lane cancels the rest of it
             del self._open[lane.id]
         lane.head, lane.heard_at, lane.received, lane.reused = None, 0.0, 0, True
