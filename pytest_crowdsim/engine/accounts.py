@@ -67,8 +67,8 @@ class Accounts:
         reply, fault, session = yield from self._obtain(script or self._sign_in, account, cell, keep=not ends)
         if ends and session:
             cell.tally.events["aside"] += 1
-            chain = ends.chain(0, session[1])
-            left = yield from ends.exchange(chain, perf_counter(), cell, credentials=session[0])
+            request = ends.request(0, session[1], credentials=session[0])
+            left = yield from ends.exchange(request, perf_counter(), cell)
             if not left.dropped and ends.inspector.fault(left, {}) not in (None, CUT):
                 fault = "logout"
         reply.own_s += waited_s
@@ -156,7 +156,7 @@ class Accounts:
         jar, values = Jar(), dict(account.values)
         account.pending += 1
         self._busy += 1
-        reply = yield from script.exchange(script.chain(0, values), perf_counter(), cell, jar, reads=MOST_READ)
+        reply = yield from script.exchange(script.request(0, values), perf_counter(), cell, jar, reads=MOST_READ)
         account.pending -= 1
         self._busy -= 1
         fault = script.inspector.fault(reply, values)

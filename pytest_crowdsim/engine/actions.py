@@ -49,16 +49,18 @@ class Actions:
     ) -> Steps[Reply]:
         if script.spec.kind == "authed" and self.accounts:
             return self._authorised(self.accounts, script, visitor, due, cell, draw)
-        chain = script.chain(draw, visitor.values, path)
+        request = script.request(draw, visitor.values, path, visitor.jar)
         if script.spec.kind == "signup":
             self.signups.append(str(visitor.values["email"]))
-        return script.exchange(chain, due, cell, visitor.jar)
+        return script.exchange(request, due, cell, visitor.jar)
 
     def _authorised(
         self, accounts: Accounts, script: Script, visitor: Visitor, due: float, cell: Cell, draw: int
     ) -> Steps[Reply]:
         def send(start: float, credentials: Credentials) -> Steps[Reply]:
-            return script.exchange(script.chain(draw, visitor.values), start, cell, visitor.jar, credentials)
+            return script.exchange(
+                script.request(draw, visitor.values, None, visitor.jar, credentials), start, cell, visitor.jar
+            )
 
         reply, visitor.account = yield from accounts.authorised(send, due, cell, visitor.account)
         return reply

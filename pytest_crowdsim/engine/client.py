@@ -24,7 +24,6 @@ from .opening import LONGEST_AHEAD_S, MOST_PER_WAKE, Opening, wanted_ahead
 from .own_delay import OwnDelay
 from .redirects import Chain, NotFollowed
 from .replies import Reply, headers_read
-from .requests import Requests
 
 LATEST_START_S = 0.1
 MOST_REFUSALS = 3
@@ -37,7 +36,6 @@ class Client:
         plan: Plan,
         target: Target,
         addresses: Sequence[str],
-        requests: Sequence[Requests],
         slots: int,
         delay: OwnDelay,
     ) -> None:
@@ -56,7 +54,7 @@ class Client:
         self._target = target
         self._opens_ahead = target.scheme == "https" and plan.reuses_connections
         self.dialer = dialer_for(target, addresses, plan.reuses_connections)
-        self._requests = requests
+        self._classes = plan.classes
         self._slots = slots
         self._delay = delay
         self._timeout_s = plan.timeout_s
@@ -223,15 +221,13 @@ class Client:
     def _redirected(self, lane: Lane, head: Head, now: float) -> bool:
         """Whether the arrival has been dealt with here. If not, this answer is its last."""
         due, cell, request, _ = lane.arrival  # type: ignore[misc]
-        requests, chain = self._requests[cell.place.class_index], lane.chain
+        spec, chain = self._classes[cell.place.class_index], lane.chain
         lane.chain = None
-        if head.status not in redirects.STATUSES or not requests.spec.follow_redirects:
+        if head.status not in redirects.STATUSES or not spec.follow_redirects:
             if chain and chain.landed_elsewhere:
                 cell.tally.events["landed"] += 1
             return False
-        if chain is None:
-            path = request.split(b" ", 2)[1].decode()
-            chain = Chain(self._target, requests.spec.method, path, requests.headers(path), requests.spec.body)
+        chain = chain or Chain.of(self._target, request)
         try:
             chain.follow(head.status, head.kept)
         except NotFollowed:

@@ -29,7 +29,7 @@ def tag_of(run_id: str) -> str:
 
 
 def text_of(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+    return value if isinstance(value, str) else str(value) if type(value) is int else json.dumps(value)
 
 
 def _component(value: object) -> str:
@@ -61,7 +61,13 @@ _ESCAPES: dict[Escape, Callable[[object], str]] = {
 def filler(template: Template) -> Callable[[Values], bytes]:
     form = b"".join(b"%b" if isinstance(part, Slot) else part.replace(b"%", b"%%") for part in template)
     slots = [(part.name, _ESCAPES[part.escape]) for part in template if isinstance(part, Slot)]
-    return lambda values: form % tuple([escape(values[name]).encode(errors="replace") for name, escape in slots])
+    if not slots:
+        whole = form % ()
+        return lambda _values: whole
+    if len(slots) == 1:
+        name, only = slots[0]
+        return lambda values: form % only(values[name]).encode("utf-8", "replace")
+    return lambda values: form % tuple([escape(values[name]).encode("utf-8", "replace") for name, escape in slots])
 
 
 def supplier(names: Iterable[str], feeders: Sequence[Feeder], tag: str) -> Callable[[int, Numbers], Values]:
@@ -74,7 +80,7 @@ def supplier(names: Iterable[str], feeders: Sequence[Feeder], tag: str) -> Calla
         "tag": lambda _draw, numbers: f"{tag}-{numbers[0]}",
         "uuid": uuid,
         "serial": lambda _draw, numbers: numbers[0],
-        "random": lambda draw, _numbers: draw >> 33,
+        "random": lambda draw, _numbers: draw & 0x7FFFFFFF,
         "now": lambda _draw, _numbers: int(time.time()),
     }
     for position, feeder in enumerate(feeders, 1):

@@ -14,7 +14,6 @@ from .messages import Go, Order, Setup
 from .own_delay import OwnDelay
 from .preparing import Preparer
 from .recorder import Recorder
-from .requests import Requests
 from .timer import Timer
 
 SHORTEST_SLEEP_S = 0.00025  # at high rates one wake starts several arrivals
@@ -33,13 +32,12 @@ class Generator:
         self._recorder = Recorder(plan)
         self._delay = OwnDelay(perf_counter())
         self._flows = Flows()
-        requests = [Requests(each, setup.target, setup.run_id, plan.reuses_connections) for each in plan.classes]
         clients = {
-            other: Client(plan, other or setup.target, addresses, requests, slots, self._delay)
+            other: Client(plan, other or setup.target, addresses, slots, self._delay)
             for other, addresses in setup.addresses.items()
         }
         self._client, self._clients = clients[None], list(clients.values())
-        self._preparer = Preparer(setup, requests, clients, self._recorder, self._flows)
+        self._preparer = Preparer(setup, clients, self._recorder, self._flows)
         self._timer = Timer(self._wake)
         self._arrivals: Iterator[Arrival] = iter(())
         self._next = _NOTHING_DUE

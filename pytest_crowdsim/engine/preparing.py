@@ -1,6 +1,6 @@
 """Turns the schedule into arrivals, a batch ahead: bytes for a plain class, and a flow for anything more."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from ..model.plan import Segment, Target
 from ..model.slices import SESSIONS
@@ -20,13 +20,13 @@ class Preparer:
     def __init__(
         self,
         setup: Setup,
-        requests: Sequence[Requests],
         clients: Mapping[Target | None, Client],
         recorder: Recorder,
         flows: Flows,
     ) -> None:
         plan = self._plan = setup.permit.plan
         self._share, self._client, self._recorder, self._flows = setup.share, clients[None], recorder, flows
+        requests = [Requests(each, setup.target, setup.run_id, plan.reuses_connections) for each in plan.classes]
         self._plain = [not (plan.journey or each.scripted) for each in plan.classes]
         self._makers, self._moduli = zip(
             *(

@@ -95,7 +95,8 @@ class Calendar:
             # The sessions that outlast the last step belong to it, in a part of their own.
             part, second = min(PARTS, max(0, int((at_s - segment.start_s) / part_s))), math.floor(at_s)
             until_s = second + 1 if part == PARTS else min(second + 1, segment.start_s + (part + 1) * part_s)
-            self._from, self._until = due, self._epoch + until_s
+            from_s = max(second, segment.start_s + part * part_s)
+            self._from, self._until = self._epoch + from_s, self._epoch + until_s
             self._cells = self._recorder.cells(segment.index, part, second, max(due, self._until))
         return self._cells
 

@@ -28,16 +28,24 @@ class Chain:
     asked: tuple[str, ...] = ()
     jar: Jar | None = None
 
+    @classmethod
+    def of(cls, target: Target, request: bytes, jar: Jar | None = None) -> "Chain":
+        """From a request that we made. Few are redirected, so none is kept in any other form."""
+        head, _, body = request.partition(b"\r\n\r\n")
+        start, *lines = head.decode(errors="surrogateescape").split("\r\n")
+        headers = {name.lower(): (name, value) for name, _, value in (line.partition(": ") for line in lines)}
+        headers.pop("content-length", None)
+        if jar and "cookie" in headers:  # the jar's own may yet be changed or deleted
+            given = [pair for pair in headers.pop("cookie")[1].split("; ") if pair.partition("=")[0] not in jar.names]
+            headers.update({"cookie": ("Cookie", "; ".join(given))} if given else {})
+        method, path, _ = start.split(" ")
+        return cls(target, method, path, headers, body, jar=jar)
+
     def request(self) -> bytes:
         headers = self.headers
         if self.jar and (cookies := self.jar.header(self.path, headers.get("cookie", ("", ""))[1])):
             headers = headers | {"cookie": ("Cookie", cookies)}
         return encode(self.method, self.path, headers, self.body)
-
-    def carry(self, name: str, value: str) -> None:
-        if name == "Cookie" and "cookie" in self.headers:
-            value = f"{self.headers['cookie'][1]}; {value}"
-        self.headers = self.headers | {name.lower(): (name, value)}
 
     @property
     def landed_elsewhere(self) -> bool:

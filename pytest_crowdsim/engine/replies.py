@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from html import unescape
+from json.scanner import make_scanner
 from typing import Any
 
 from ..model.plan import RequestClass
@@ -14,6 +15,7 @@ from .heads import Head
 
 MOST_READ = 16 * 2**20
 MISSING: Any = object()
+_scan: Callable[[str, int], tuple[Any, int]] = make_scanner(json.JSONDecoder())  # type: ignore[arg-type]
 
 
 class Unreadable(Exception):
@@ -53,14 +55,14 @@ class Reply:
 
     def text(self) -> str:
         if self._text is None:
-            self._text = self.body().decode(errors="replace")
+            self._text = self.body().decode("utf-8", "replace")
         return self._text
 
     def at(self, path: JsonPath) -> Any:
         if self._json is None:
             try:
-                self._json = [json.loads(self.text().removeprefix("\ufeff"))]
-            except (ValueError, RecursionError):
+                self._json = [_parsed(self.text().strip("\ufeff \t\r\n"))]
+            except (StopIteration, ValueError, RecursionError):
                 self._json = [MISSING]
         return value_at(self._json[0], path)
 
@@ -68,6 +70,12 @@ class Reply:
         if spot.header:
             return MISSING if (value := self.header(spot.header)) is None else value
         return self.text() if spot.json is None else self.at(spot.json)
+
+
+def _parsed(text: str) -> Any:
+    """The scanner alone takes half the time of json.loads on a small body."""
+    value, end = _scan(text, 0)
+    return value if end == len(text) else MISSING
 
 
 def value_at(value: Any, path: JsonPath) -> Any:

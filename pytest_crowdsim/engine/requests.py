@@ -17,10 +17,19 @@ _RSC_HEADERS = (("RSC", "1"), ("Next-Router-Prefetch", "1"), ("Accept", "text/x-
 HeaderTable = dict[str, tuple[str, str]]  # by lower-case name, so a later header replaces an earlier one
 
 
+def header_lines(headers: HeaderTable) -> bytes:
+    return "".join(f"{name}: {value}\r\n" for name, value in headers.values()).encode(errors="surrogateescape")
+
+
+def assemble(method: str, path: str, lines: bytes, more_lines: str, body: bytes) -> bytes:
+    if body or method not in SAFE_METHODS:
+        more_lines += f"Content-Length: {len(body)}\r\n"
+    start, more = f"{method} {path} HTTP/1.1\r\n".encode(), more_lines.encode("utf-8", "surrogateescape")
+    return b"%b%b%b\r\n%b" % (start, lines, more, body)
+
+
 def encode(method: str, path: str, headers: HeaderTable, body: bytes) -> bytes:
-    length = f"Content-Length: {len(body)}\r\n" if body or method not in SAFE_METHODS else ""
-    lines = "\r\n".join(map(": ".join, headers.values()))
-    return f"{method} {path} HTTP/1.1\r\n{lines}\r\n{length}\r\n".encode(errors="surrogateescape") + body
+    return assemble(method, path, header_lines(headers), "", body)
 
 
 class Requests:
@@ -29,6 +38,8 @@ class Requests:
         target = spec.elsewhere or target
         self._prefix = (target.prefix if spec.prefixed else "") + spec.prefix
         self._run_id = run_id
+        # Different paths; 0 if each is new.
+        self.variants = len(spec.paths) * max(1, len(spec.suffixes)) * (len(spec.rsc.hashes) if spec.rsc else 1)
         ours = (
             ("Host", target.host_header or target.authority),
             ("User-Agent", f"crowdsim/{VERSION}"),
@@ -63,8 +74,7 @@ class Requests:
 
     def maker(self, classes: int) -> tuple[Callable[[int], bytes], int]:
         """A function of `draw % modulus` that gives a request's bytes: a list look-up where there are few."""
-        spec = self.spec
-        variants = len(spec.paths) * max(1, len(spec.suffixes)) * (len(spec.rsc.hashes) if spec.rsc else 1)
+        spec, variants = self.spec, self.variants
         if 0 < variants * classes <= MOST_PREBUILT and variants * classes * len(self._bytes(0)) < 2**24:
             return [self._bytes(draw) for draw in range(variants)].__getitem__, variants
         if spec.rsc:

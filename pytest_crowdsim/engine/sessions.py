@@ -5,10 +5,9 @@ kept apart, whose latency is its duration.
 """
 
 from collections import deque
-from random import Random
 from time import perf_counter
 
-from ..model.journey import Fetch, Journey
+from ..model.journey import Chance, Fetch, Journey
 from ..model.slices import SESSIONS
 from .actions import Actions, Visitor
 from .client import LATEST_START_S
@@ -40,7 +39,7 @@ class Sessions:
         self.open = 0
 
     def arrival(self, segment: int, due: float, draw: int, numbers: Numbers) -> Steps[None]:
-        session, chance = Session(self._supply(draw, numbers)), Random(draw)
+        session, chance = Session(self._supply(draw, numbers)), Chance(draw)
         self.open += 1
         finished = yield from (self._browse if self._journey.pages else self._follow)(session, due, chance)
         self.open -= 1
@@ -60,20 +59,23 @@ class Sessions:
         """To see whether the target has drained."""
         yield from self._fetch(Session(self._supply(draw, numbers)), 0, due, draw)
 
-    def _follow(self, session: Session, due: float, chance: Random) -> Steps[bool]:
+    def _follow(self, session: Session, due: float, chance: Chance) -> Steps[bool]:
         """Later steps depend on earlier ones, so a failure ends the script."""
-        for index, pause_s in enumerate(self._journey.pauses_s):
-            if not (yield from self._fetch(session, index, due, chance.getrandbits(63))):
+        pauses_s = self._journey.pauses_s
+        for index, pause_s in enumerate(pauses_s):
+            if not (yield from self._fetch(session, index, due, chance.bits())):
                 return False
-            if not (due := (yield from self._pause(session, pause_s, chance))):
+            pause_s = self._journey.think.draw(chance) if pause_s is None else pause_s
+            due = (yield from self._pause(session, pause_s)) if pause_s or self._flows.eased else perf_counter()
+            if not due:
                 return False
-        return (yield from self._fetch(session, len(self._journey.pauses_s), due, chance.getrandbits(63)))
+        return (yield from self._fetch(session, len(pauses_s), due, chance.bits()))
 
-    def _browse(self, session: Session, due: float, chance: Random) -> Steps[bool]:
+    def _browse(self, session: Session, due: float, chance: Chance) -> Steps[bool]:
         for number, ((name, path), caused) in enumerate(self._journey.visits(chance)):
-            if number and not (due := (yield from self._pause(session, None, chance))):
+            if number and not (due := (yield from self._pause(session, self._journey.think.draw(chance)))):
                 return False
-            if not (yield from self._fetch(session, self._indexes[name], due, chance.getrandbits(63), path)):
+            if not (yield from self._fetch(session, self._indexes[name], due, chance.bits(), path)):
                 return False
             if caused:
                 yield from self._fan_out(session, deque(caused), chance)
@@ -81,7 +83,7 @@ class Sessions:
                 return False
         return True
 
-    def _fan_out(self, session: Session, queue: deque[Fetch], chance: Random) -> Steps[None]:
+    def _fan_out(self, session: Session, queue: deque[Fetch], chance: Chance) -> Steps[None]:
         running = min(BROWSER_CONNECTIONS, len(queue))
         parent: list[Flow] = []
 
@@ -90,7 +92,7 @@ class Sessions:
             while queue and not (session.cut or session.dropped):
                 name, path = queue.popleft()
                 if name in self._indexes:
-                    yield from self._fetch(session, self._indexes[name], perf_counter(), chance.getrandbits(63), path)
+                    yield from self._fetch(session, self._indexes[name], perf_counter(), chance.bits(), path)
             running -= 1
             if not running:
                 wake(parent)
@@ -100,9 +102,9 @@ class Sessions:
         if running:
             yield parent
 
-    def _pause(self, session: Session, pause_s: float | None, chance: Random) -> Steps[float]:
+    def _pause(self, session: Session, pause_s: float) -> Steps[float]:
         """When the next request is due. 0 if the session ends here."""
-        pause_s, due = self._journey.think.draw(chance) if pause_s is None else pause_s, perf_counter()
+        due = perf_counter()
         if pause_s:
             due = yield due + pause_s
         if self._flows.eased:

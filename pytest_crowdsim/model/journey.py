@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from random import Random
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -10,6 +9,23 @@ from . import words
 
 DOCUMENT, RSC, STATIC = "document", "rsc", "static"  # the classes of a recorded journey
 FEWEST_NAVIGATIONS, MOST_NAVIGATIONS = 2, 4
+
+
+class Chance:
+    """One session's random numbers. Seeding a `Random` for each would cost as much as a request."""
+
+    __slots__ = ("_state",)
+
+    def __init__(self, seed: int) -> None:
+        self._state = seed
+
+    def bits(self) -> int:
+        """The upper 48 of a 64-bit congruential generator, whose lowest bits repeat."""
+        self._state = (self._state * 6364136223846793005 + 1442695040888963407) & 0xFFFFFFFFFFFFFFFF
+        return self._state >> 16
+
+    def below(self, count: int) -> int:
+        return self.bits() * count >> 48
 
 
 @dataclass(frozen=True)
@@ -23,8 +39,10 @@ class ThinkTime:
     def mean_s(self) -> float:
         return fmean(self.samples_s or (self.min_s, self.max_s))
 
-    def draw(self, chance: Random) -> float:
-        return chance.choice(self.samples_s) if self.samples_s else chance.uniform(self.min_s, self.max_s)
+    def draw(self, chance: Chance) -> float:
+        if self.samples_s:
+            return self.samples_s[chance.below(len(self.samples_s))]
+        return self.max_s and self.min_s + (self.max_s - self.min_s) * chance.bits() / 2**48
 
     def __str__(self) -> str:
         span = " to ".join(dict.fromkeys(map(words.duration, (self.min_s, self.max_s))))
@@ -62,11 +80,11 @@ class Journey:
             return self.think.max_s * MOST_NAVIGATIONS
         return sum(self.think.max_s if pause is None else pause for pause in self.pauses_s)
 
-    def visits(self, chance: Random) -> Iterator[tuple[Fetch, list[Fetch]]]:
+    def visits(self, chance: Chance) -> Iterator[tuple[Fetch, list[Fetch]]]:
         """For each page of one session, its own request and then those that it causes. A browser caches the latter."""
         cached: set[Fetch] = set()
-        at = chance.randrange(len(self.pages))
-        for number in range(1 + chance.randint(FEWEST_NAVIGATIONS, MOST_NAVIGATIONS)):
+        at = chance.below(len(self.pages))
+        for number in range(1 + FEWEST_NAVIGATIONS + chance.below(1 + MOST_NAVIGATIONS - FEWEST_NAVIGATIONS)):
             page = self.pages[at]
             caused = [*((RSC, path) for path in page.rsc), *((STATIC, path) for path in page.static)]
             yield (
@@ -74,4 +92,4 @@ class Journey:
                 [e for e in caused if e not in cached],
             )
             cached.update(caused)
-            at = (at + chance.randrange(1, max(2, len(self.pages)))) % len(self.pages)
+            at = (at + 1 + chance.below(len(self.pages) - 1)) % len(self.pages)

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from random import Random
 
-from ..model.journey import DOCUMENT, RSC, STATIC, Journey, Page, ThinkTime
+from ..model.journey import DOCUMENT, RSC, STATIC, Chance, Journey, Page, ThinkTime
 from ..model.urls import encode_path
 from .files import Unreadable, read_text
 from .filling import Filler
@@ -56,7 +55,7 @@ def read_journey(reading: Reading, new_rsc_values: bool) -> JourneyReading:
         for page in recorded.pages
     )
     journey = Journey(_think(block.think_time or recorded.think_time), pages, any(page.rsc for page in pages))
-    chance, counts = Random(0), Counter[str]()
+    chance, counts = Chance(0), Counter[str]()
     for _ in range(SESSIONS_SAMPLED):
         counts.update(name for own, caused in journey.visits(chance) for name, _ in (own, *caused))
     present = {DOCUMENT: True, RSC: journey.navigates_by_rsc, STATIC: any(page.static for page in pages)}
