@@ -14,9 +14,8 @@ from .messages import Go, Order, Setup
 from .own_delay import OwnDelay
 from .preparing import Preparer
 from .recorder import Recorder
-from .timer import Timer
+from .timer import SHORTEST_SLEEP_S, Timer
 
-SHORTEST_SLEEP_S = 0.00025  # at high rates one wake starts several arrivals
 LONGEST_SLEEP_S = 0.005  # a stall is seen to within this
 GRACE_S = 2.0  # for what is in flight after a stop
 MOST_UNHEARD_PULSES = 18  # with no coordinator there is no brake

@@ -17,6 +17,7 @@ from .flows import CUT, Flow, Flows, Steps, wake
 from .messages import Setup
 from .recorder import Calendar
 from .scripts import record
+from .timer import SHORTEST_SLEEP_S
 
 BROWSER_CONNECTIONS = 6
 
@@ -66,7 +67,7 @@ class Sessions:
             if not (yield from self._fetch(session, index, due, chance.bits())):
                 return False
             pause_s = self._journey.think.draw(chance) if pause_s is None else pause_s
-            due = (yield from self._pause(session, pause_s)) if pause_s or self._flows.eased else perf_counter()
+            due = yield from self._pause(session, pause_s)
             if not due:
                 return False
         return (yield from self._fetch(session, len(pauses_s), due, chance.bits()))
@@ -105,7 +106,8 @@ class Sessions:
     def _pause(self, session: Session, pause_s: float) -> Steps[float]:
         """When the next request is due. 0 if the session ends here."""
         due = perf_counter()
-        if pause_s:
+        # At high rates even no pause waits for the next wake, since requests that leave together cost much less.
+        if pause_s or self._flows.next_wake - due < SHORTEST_SLEEP_S:
             due = yield due + pause_s
         if self._flows.eased:
             return 0.0

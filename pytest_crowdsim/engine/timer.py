@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 
+SHORTEST_SLEEP_S = 0.00025  # at high rates one wake starts several arrivals
 _CLOCK_MONOTONIC = 1
 
 

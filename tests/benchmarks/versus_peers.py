@@ -30,7 +30,7 @@ def peer_commands(url, scenario):
 def ours(bench, scenario):
     """The highest rate that passes, found by stepping down from what an overloaded run delivers."""
     overloaded = bench.measure(
-        bench.load_command(scenario, 15_000 if scenario.folder == "large" else 25_000 if scenario.keys else 100_000, 2)
+        bench.load_command(scenario, 15_000 if scenario.folder == "large" else 45_000 if scenario.keys else 100_000, 2)
     )
     for share in (0.9, 0.75, 0.6, 0.5, 0.4, 0.3):
         cost = bench.measure(bench.load_command(scenario, overloaded.requests / 2 * share, SECONDS))
