@@ -20,6 +20,7 @@ from pytest_crowdsim.judge.rulings import Evidence
 from pytest_crowdsim.model.histogram import Histogram
 from pytest_crowdsim.model.slices import PARTS, Place, Pulse, Slice, Tally
 from tests.benchmarks.rig import CROWDSIM, SCENARIOS, SERVER_CORE, free_port, rig
+from tests.importers.test_logs import LINES
 from tests.support.model import queue, simulate
 from tests.support.profiles import plan_of, profile, save
 
@@ -99,6 +100,20 @@ def history(bench):
     return ", ".join(f"{name} in {timed(bench, 'history', *flags):.2f} s" for name, flags in forms.items())
 
 
+def access_log(bench):
+    path = save(
+        bench.folder, profile(classes=[{"name": f"c{n}", "path": "/", "log_match": f"/{n}/*"} for n in range(5)])
+    )
+    times = []
+    for name in ("nginx and Apache", "HAProxy", "ALB", "Caddy"):
+        with (bench.folder / "log").open("w") as log:
+            for number in range(1_000_000):
+                line = LINES[name].format(method="GET", target=f"/{number % 6}/{number}", status=200)
+                log.write(line.replace(":00:00", f":{number // 60_000:02}:{number // 1000 % 60:02}") + "\n")
+        times.append(f"{name} in {timed(bench, 'weights', 'log', '--profile', path):.1f} s")
+    return ", ".join(times)
+
+
 def pools(bench):
     times = []
     for size in (100_000, 1_000_000):
@@ -111,7 +126,7 @@ def pools(bench):
 
 
 if __name__ == "__main__":
-    every = {each.__name__: each for each in (latency, in_flight, long_run, history, pools, memory)}
+    every = {each.__name__: each for each in (latency, in_flight, long_run, history, access_log, pools, memory)}
     with rig() as running:
         for name in sys.argv[1:] or every:
             print(f"{name}: {every[name](running)}", flush=True)
