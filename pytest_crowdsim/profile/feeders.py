@@ -11,6 +11,7 @@ from .files import Unreadable, read_text
 MOST_MB = 128
 _NAME = re.compile(r"user(_?name)?|login|e_?mail(_address)?|account|name|user_?id|id")
 _PASSWORD = re.compile(r"pass(_?word|wd|phrase)?|pwd?|secret")
+_EMAIL = re.compile(r"[\w.+-]+@[\w-]+(\.[a-z]{2,})+")
 
 Rows = list[tuple[object, ...]]
 
@@ -34,13 +35,15 @@ def read_accounts(path: Path) -> list[tuple[str, str]]:
             (name in ("name", "id", "user_id"), index) for index, name in enumerate(names) if _NAME.fullmatch(name)
         )
         # An account may well be called user, or have the password secret; a header has both kinds of word.
-        if passwords and users:
+        if passwords and users and (at == 0 or "password" in names):
             user, password, lines = users[0][1], passwords[0], lines[at + 1 :]
             break
     else:
         if wide := next((number for number, row in lines if any(row[2:])), None):
             fix = "add a header that names username and password, or quote a password that holds the separator"
             raise Unreadable(f"this line has more than two cells; {fix}", wide)
+        if lines and all(len(row) > 1 and _EMAIL.fullmatch(row[1]) and "@" not in row[0] for _, row in lines):
+            raise Unreadable("its second column holds the addresses; swap the two, or add a header", lines[0][0])
     accounts: dict[str, str] = {}
     for number, row in lines:
         if len(row) <= max(user, password) or not (row[user].strip() and row[password]):
@@ -68,6 +71,8 @@ def _table(text: str) -> list[tuple[int, list[str]]]:
         return sum(mark in line for line in sample), -max((line.find(mark) for line in sample), default=0)
 
     delimiter = declared[1] if declared else max(",;\t", key=fit)
+    if re.search(rf" (?=[{re.escape(delimiter)}\r\n]|$)", text):  # spaces after a value count only inside quotes
+        text = re.sub(rf'("[^"]*")|(?<! ) +(?=[{re.escape(delimiter)}\r\n]|$)', r"\1", text)
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=delimiter != "\t", strict=True
     )
@@ -98,7 +103,7 @@ def _table_rows(text: str) -> tuple[tuple[str, ...], Rows]:
 def _json_rows(text: str) -> tuple[tuple[str, ...], Rows]:
     whole = text.lstrip().startswith("[")
     records = []
-    for number, line in enumerate([text] if whole else text.split("\n"), 1):
+    for number, line in enumerate([text] if whole else io.StringIO(text, newline=None), 1):
         try:
             found = json.loads(line, parse_constant=_no_constant) if line.strip() else []
         except (ValueError, RecursionError) as error:

@@ -145,7 +145,7 @@ def test_a_draft_from_every_kind_of_evidence_runs_once_its_todos_are_filled(serv
         'ada,"p;w,1"\nbob,x y\n',
         '\ufeffEmail;Password\r\nada;"p;w,1"\r\n\r\nbob;x y\r\n;\r\n',
         "# test accounts\nPassword\tRole\tUser name\np;w,1\tadmin\tada\nx y\t\tbob",
-        'sep=,\nusername, password\nada, "p;w,1"\nbob, x y\nbob, x y\n',
+        'sep=,\nusername, password\nada, "p;w,1"\nbob , x y  \nbob, x y\n',
     ],
 )
 def test_accounts_are_read_as_spreadsheets_save_them(text):
@@ -159,6 +159,7 @@ def test_accounts_are_read_as_spreadsheets_save_them(text):
         (read_accounts, "username,password\n", None),
         (read_accounts, "ada,pw\nbob,p,w\n", 2),
         (read_accounts, "ada,pw\nbob\n", 2),
+        (read_accounts, "pw,ada@example.test\n", 1),
         (read_rows, "a,b\n1,2\n3\n", 3),
         (read_rows, '{"a": 1}\n{"b": 2}\n', 2),
         (read_rows, '{"a": 1}\n{"a": \n', 2),
