@@ -38,4 +38,5 @@ async def _sign_in(supervisor: Supervisor) -> str | None:
         return None
     how = describe(tally.failures.most_common(1)[0][0])
     tried = f"{words.counted(tally.sent, 'attempt')} {how}"
-    return f"No load was sent, as nobody could sign in: {tried}. Check auth and the accounts."
+    suspect = "auth.token_path or auth.cookie" if tally.failures["no_token"] else "auth.token_url and auth.fields"
+    return f"No load was sent, as nobody could sign in: {tried}. Check {suspect}, and the accounts."

@@ -90,6 +90,10 @@ def record(har: str, out: str, host: str | None, force: bool) -> int:
         "measured pause": len(found.pauses_ms),
     }
     lead = f"Wrote {out}, from {found.origin}: {', '.join(words.counted(n, noun) for noun, n in counts.items())}."
+    if len(found.pages) == 1:
+        told.append(
+            "With one page, each navigation loads it again. For a single-page app, script its API calls as steps."
+        )
     use = f"Read it before you share it. In a profile: journey: {{file: {out}}}, and a check with shape: journey."
     print(printable("\n".join([lead, *told, use])))
     return 0

@@ -92,4 +92,9 @@ def _after_runs(reading: Reading, quoted: str) -> Step:
         if (verdict := newest[check].get("verdict")) != "pass":
             where = f"The check {check} last ended in {verdict}. {newest[check].get('reason')}"
             return where, f"crowdsim report {newest[check]['run_id']} --html" if verdict == "fail" else run_it
-    return "Every check has passed. Run them as tests, here and in CI.", f"pytest {quoted}"
+    thin = (
+        " `crowdsim discover` can fill its pool from a sitemap."
+        if list(map(len, reading.pools.values())) == [1]
+        else ""
+    )
+    return f"Every check has passed. Run them as tests, here and in CI.{thin}", f"pytest {quoted}"

@@ -23,7 +23,7 @@ from .lane import Arrival, Lane
 from .opening import LONGEST_AHEAD_S, MOST_PER_WAKE, Opening, wanted_ahead
 from .own_delay import OwnDelay
 from .redirects import Chain, NotFollowed
-from .replies import Reply, headers_read
+from .replies import Reply, dropped, headers_read
 
 LATEST_START_S = 0.1
 MOST_REFUSALS = 3
@@ -150,10 +150,10 @@ class Client:
         net_now = now - self._delay.stalled_s
         overdue: Counter[tuple[int, int | None]] = Counter()
         oldest = self.waiting[0][0] if self.waiting else now
-        for lane, (due, cell, _, _) in self._in_flight():
+        for lane, (due, cell, _, errand) in self._in_flight():
             oldest = min(oldest, due)
             age_s = net_now - due - lane.excuse_s
-            if age_s > self._limits_s[cell.place.class_index]:
+            if age_s > self._limits_s[cell.place.class_index] and (errand is None or errand.measured):
                 overdue[cell.place.segment, cell.place.class_index] += 1
                 overdue[cell.place.segment, None] += age_s > self._overall_limit_s
         return overdue, oldest
@@ -321,8 +321,6 @@ class Client:
 
 def _drop(arrival: Arrival, lacking: str) -> None:
     if errand := arrival[3]:
-        reply = Reply(None, None, perf_counter(), 0.0, None)
-        reply.dropped = lacking
-        errand.resume(reply)
+        errand.resume(dropped(lacking))
     else:
         arrival[1].tally.drops[lacking] += 1

@@ -10,7 +10,7 @@ from json.encoder import encode_basestring_ascii
 from urllib.parse import quote
 from uuid import UUID
 
-from ..model.scripts import Escape, Feeder, Slot, Template
+from ..model.scripts import NUMBER, Escape, Feeder, Slot, Template
 from ..model.urls import encode_path
 
 Values = dict[str, object]
@@ -18,7 +18,6 @@ Numbers = Sequence[int]  # an arrival's place among all arrivals, and then among
 Getter = Callable[[int, Numbers], object]
 
 _UNRESERVED = re.compile(r"[\w~-][\w.~-]*", re.ASCII).fullmatch
-_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", re.ASCII).fullmatch
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _ORIGIN = re.compile(r"^(https?:)?//[^/?#]*")
 
@@ -41,13 +40,15 @@ def _component(value: object) -> str:
 
 def _number(value: object) -> str:
     text = text_of(value)
-    return text if _NUMBER(text) else encode_basestring_ascii(text)
+    return text if NUMBER(text) else encode_basestring_ascii(text)
 
 
 _ESCAPES: dict[Escape, Callable[[object], str]] = {
     "path": _component,
     "query": _component,
-    "raw_path": lambda value: encode_path(_ORIGIN.sub("", text_of(value))),  # it can only ever go to our target
+    "raw_path": lambda value: encode_path(
+        _ORIGIN.sub("", text_of(value).encode("utf-8", "replace").decode())
+    ),  # it can only ever go to our target
     "header": lambda value: _CONTROL.sub(lambda match: quote(match[0]), text_of(value)),
     "cookie": lambda value: quote(text_of(value), safe="!#$%&'()*+/:<=>?@[]^`{|}", errors="replace"),
     "json": lambda value: encode_basestring_ascii(value) if isinstance(value, str) else json.dumps(value),

@@ -26,12 +26,12 @@ CUT = "cut"
 
 
 class Flow:
-    __slots__ = ("_flows", "_step", "due", "reads")
+    __slots__ = ("_flows", "_step", "due", "measured", "reads")
 
-    def __init__(self, flows: "Flows", steps: Steps[None], due: float) -> None:
+    def __init__(self, flows: "Flows", steps: Steps[None], due: float, measured: bool = True) -> None:
         self._flows, self._step = flows, steps.send
         self.due = due  # no sample of this flow is older
-        self.reads = 0
+        self.reads, self.measured = 0, measured
 
     def start(self) -> None:
         self._flows.active.add(self)
@@ -77,8 +77,8 @@ class Flows:
     def next_due(self) -> float:
         return self._paused[0][0] if self._paused else math.inf
 
-    def spawn(self, steps: Steps[None], due: float) -> None:
-        Flow(self, steps, due).start()
+    def spawn(self, steps: Steps[None], due: float, measured: bool = True) -> None:
+        Flow(self, steps, due, measured).start()
 
     def pause(self, flow: Flow, until: float) -> None:
         self.active.discard(flow)

@@ -14,6 +14,7 @@ class Errand(Protocol):
     """Whatever wants a request's answer for itself, in place of its being counted."""
 
     reads: int  # bytes of the body
+    measured: bool  # a renewal's latency is in no figure
 
     def start(self) -> None: ...
 

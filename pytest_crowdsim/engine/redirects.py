@@ -1,5 +1,6 @@
 """Which redirects are followed, and with what. The probe and the load both decide here."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
@@ -10,10 +11,21 @@ from .requests import HeaderTable, encode
 
 STATUSES = frozenset({301, 302, 303, 307, 308})
 MOST_HOPS = 10
+_SIGN_IN = re.compile(r"(^|[/_-])((log|sign)[-_]?(in|on)|authorize|sessions?/new)(\.\w+)?/?(;.*)?$", re.IGNORECASE)
 
 
 class NotFollowed(Exception):
     """The page was never served. The message says why."""
+
+
+class SignInWall(NotFollowed):
+    def __init__(self) -> None:
+        super().__init__("a redirect to a sign-in page")
+
+
+def leads_to_sign_in(location: str) -> bool:
+    """By its name alone, so this is asked only of a visitor who should be signed in."""
+    return _SIGN_IN.search(location.partition("?")[0]) is not None
 
 
 @dataclass(slots=True)
@@ -75,7 +87,7 @@ class Chain:
         except ValueError:
             raise NotFollowed("a redirect to something that is not a URL") from None
         if self._carries_asked_url(url.query) and _page(url.path) not in map(_page, self.asked):
-            raise NotFollowed("a redirect to a sign-in page")
+            raise SignInWall
         if url.scheme != target.scheme or not at_home:
             raise NotFollowed("a redirect to another origin")
         return encode_path((url.path or "/") + (f"?{url.query}" if url.query else ""))

@@ -25,15 +25,20 @@ class Unreadable(Exception):
 class Reply:
     """With no head, `error` says what became of the request."""
 
-    __slots__ = ("_json", "_text", "content", "dropped", "ended_at", "error", "head", "own_s")
+    __slots__ = ("_json", "_text", "content", "dropped", "ended_at", "error", "head", "own_s", "walled")
 
     def __init__(
         self, head: Head | None, content: bytes | bytearray | None, ended_at: float, own_s: float, error: str | None
     ) -> None:
         self.head, self.content, self.ended_at, self.own_s, self.error = head, content, ended_at, own_s, error
         self.dropped: str | None = None  # what the generator lacked
+        self.walled = False  # it was sent on to a sign-in page
         self._text: str | None = None
         self._json: Any = None
+
+    @property
+    def rejects_credentials(self) -> bool:
+        return self.walled or (self.head is not None and self.head.status == 401)
 
     def header(self, name: str) -> str | None:
         wanted = name.lower().encode()
@@ -46,9 +51,11 @@ class Reply:
             if self.head.encoding not in (b"gzip", b"x-gzip", b"deflate"):
                 raise Unreadable
             try:
-                content = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(content, most + 1)
+                content = (unpacking := zlib.decompressobj(32 + zlib.MAX_WBITS)).decompress(content, most + 1)
             except zlib.error:
                 raise Unreadable from None
+            if not unpacking.eof:
+                raise Unreadable
         if len(content) > most:
             raise Unreadable
         return content
@@ -70,6 +77,12 @@ class Reply:
         if spot.header:
             return MISSING if (value := self.header(spot.header)) is None else value
         return self.text() if spot.json is None else self.at(spot.json)
+
+
+def dropped(lacking: str) -> Reply:
+    reply = Reply(None, None, 0.0, 0.0, None)
+    reply.dropped = lacking
+    return reply
 
 
 def _parsed(text: str) -> Any:

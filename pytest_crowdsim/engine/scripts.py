@@ -86,7 +86,11 @@ class Script(Builder):
             own_s = reply.own_s = reply.own_s + own_s
             if (head := reply.head) is None:
                 return reply
-            if head.status not in redirects.STATUSES or not self.spec.follow_redirects:
+            redirected = head.status in redirects.STATUSES
+            if redirected and self.spec.is_signed_in and redirects.leads_to_sign_in(reply.header("location") or ""):
+                reply.error, reply.walled = "redirect", True
+                return reply
+            if not redirected or not self.spec.follow_redirects:
                 if jar and head.kept:
                     jar.take(head.kept)
                 if chain and chain.landed_elsewhere:
@@ -95,8 +99,8 @@ class Script(Builder):
             chain = chain or Chain.of(self._target, request, jar)
             try:
                 chain.follow(head.status, head.kept)
-            except NotFollowed:
-                reply.error = "redirect"
+            except NotFollowed as why:
+                reply.error, reply.walled = "redirect", isinstance(why, redirects.SignInWall)
                 return reply
             cell.tally.events["hop"] += 1
             request, due = chain.request(), reply.ended_at

@@ -48,7 +48,10 @@ class Evidence:
 
     @property
     def reads(self) -> list[Operation]:
-        return [each for each in self.operations if each.method == "GET"][:MOST_OPERATIONS]
+        """Literal paths come first, since the first class to claim a request has it."""
+        return sorted((each for each in self.operations if each.only_reads), key=lambda each: each.template.count("{"))[
+            :MOST_OPERATIONS
+        ]
 
     def classes(self) -> list[ClassBlock]:
         """Each that the draft could have, for an access log to weigh."""
@@ -87,9 +90,10 @@ def _classes(evidence: Evidence) -> Iterator[str]:
         blocks = [each for each in blocks if each.kind != "rsc"]
     yield ""
     if weights:
-        rest = words.share(weights.unclassified.share or 0)
-        yield f"# Weights are from {weights.counted:,} GETs in the access log. No class here claims {rest} of those:"
-        yield "# add classes with log_match, and run `crowdsim weights` again."
+        yield f"# Weights are from {weights.counted:,} GETs in the access log."
+        if weights.unclassified.count:
+            rest = words.share(weights.unclassified.share)
+            yield f"# {rest} of those belong to no class here: add classes, and run `crowdsim weights`."
     yield "classes:"
     for block, operation in zip(blocks, [None] * (len(blocks) - len(evidence.reads)) + evidence.reads, strict=True):
         yield f"  - name: {_text(block.name or '')}" + (
@@ -104,7 +108,7 @@ def _classes(evidence: Evidence) -> Iterator[str]:
             yield f"    weight: TODO  # {'not seen in the log' if weights else '`crowdsim weights` measures it'}"
     if not blocks:
         yield "  - {name: home, path: TODO}"
-    if others := [each for each in evidence.operations if each.method != "GET"]:
+    if others := [each for each in evidence.operations if not each.only_reads]:
         yield "  # These are not reads, so they are yours to turn on. Each needs its body and its {placeholders}."
         for each in others[:MOST_OPERATIONS]:
             yield f"  # - {{name: {_text(each.name)}, method: {each.method}, path: {_text(_comment(each.path))}}}"
@@ -121,9 +125,9 @@ def _operation(operation: Operation) -> Iterator[str]:
         yield f"    path: {_text(encode_path(operation.path))}"
     if "{" in operation.template:
         yield f"    log_match: {_text(re.sub(r'[$]?{[^}]*}', '*', operation.template))}"
-    if operation.query:
-        yield "    query:"
-        for name, example in operation.query.items():
+    for key, required in (("query", operation.query), ("headers", operation.headers)):
+        yield from [f"    {key}:"] * bool(required)
+        for name, example in required.items():
             usable = example is not None and "{" not in example
             yield f"      {_text(name)}: {_text(example or '') if usable else 'TODO'}"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..model.urls import SIGNS_OUT
 from ..profile.files import Unreadable, read_text
 from ..profile.pools import path_fault
 from .har_queries import Asked, cleaned
@@ -88,7 +89,7 @@ def read_har(path: Path, host: str | None = None) -> Recording:
     if all(each.started_s for each in entries):
         entries.sort(key=lambda each: each.started_s)
     web = [each for each in entries if each.is_web]
-    host = host or _first_party(web)
+    host = (urlsplit(host if "//" in host else f"//{host}").hostname if host else None) or _first_party(web)
     kept = []
     for entry in web:
         found.answered += entry.host == host and entry.method == "GET" and 200 <= entry.status < 400
@@ -105,9 +106,9 @@ def read_har(path: Path, host: str | None = None) -> Recording:
 
 
 def _first_party(entries: list[_Entry]) -> str:
-    """That of the first page that was served, since the first request may only redirect to it."""
-    documents = (each for each in entries if each.served and each.opens_a_page(first_of_its_page=True))
-    return next((each.host for each in (*documents, *entries)), "")
+    """The first host to be asked for that serves a page. The very first may only redirect."""
+    sites = {each.host for each in entries if each.served and each.opens_a_page(first_of_its_page=True)}
+    return next((each.host for each in entries if each.host in sites or not sites), "")
 
 
 def _gather(found: Recording, entries: list[_Entry], secrets: set[str]) -> None:
@@ -125,8 +126,8 @@ def _gather(found: Recording, entries: list[_Entry], secrets: set[str]) -> None:
     pages: dict[str, dict[str, Any]] = {}
     page, busy_until_s = None, 0.0
     for entry, path, is_document in zip(entries, paths, documents, strict=True):
-        if path is None or path_fault(path):
-            found.dropped["paths that hold a token or cannot be sent"] += 1
+        if path is None or path_fault(path) or SIGNS_OUT.search(entry.url.path):
+            found.dropped["paths that hold a token, sign out or cannot be sent"] += 1
             page = None if is_document else page
         elif is_document:
             if page and SHORTEST_PAUSE_S <= entry.started_s - busy_until_s <= LONGEST_PAUSE_S:

@@ -10,14 +10,15 @@ from contextlib import suppress
 from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
+from ..model.secrets import MASK
 from .readings import moment
 
 _PRIVATE = re.compile(
-    r"token|secret|passw|session|signature|credential|[cx]srf|jwt|nonce|api_?-?key|^x-(amz|goog)-"
-    r"|(^|[_-])(auth\w*|sid|sig|key|email|pwd|otp|ticket|phpsessid)$",
+    r"token|secret|passw|sess(ion|key|id)|signature|credential|[cx]srf|jwt|nonce|api_?-?key|^x-(amz|goog)-"
+    r"|(^|[_-])(auth|authorization|sid|sig|email|pwd|otp|ticket)$",
     re.IGNORECASE,
 )
-_LONG_IF_PRIVATE = ("code", "state")  # short, they are a country's
+_LONG_IF_PRIVATE = ("code", "state", "key")  # short, they name a country or a field
 _TRACKING = re.compile(r"utm_\w+|\w*clid|_ga|_gl|mc_\w+", re.IGNORECASE)
 _BUSTER = re.compile(
     r"_|_dc|cb|rnd|rand(om)?|nocache|cache_?bust\w*|(request|req|trace|correlation)_?id", re.IGNORECASE
@@ -58,6 +59,10 @@ def cleaned(requests: Sequence[Asked], secrets: set[str]) -> tuple[list[str | No
     return paths, {name for _, name in noise}
 
 
+def without_tokens(path: str) -> str:
+    return "/".join(MASK if _JWT.search(piece) else piece for piece in _SESSION_IN_PATH.sub("", path).split("/"))
+
+
 def _pairs(query: str) -> list[tuple[str, str, str]]:
     """A bare value, as in ?1699999999, has no name."""
     split = ((pair.partition("=") if "=" in pair else ("", "", pair), pair) for pair in query.split("&") if pair)
@@ -70,7 +75,7 @@ def _of_one_visit(name: str, value: str, asked: Asked, secrets: set[str]) -> boo
     nested = [piece.partition("=") for piece in re.split(r"[?&#]", value)[1:]]  # a URL inside a value
     if (
         value in secrets
-        or (name in _LONG_IF_PRIVATE and len(value) >= 12)
+        or (name in _LONG_IF_PRIVATE and len(value) >= 7 and not value.isalpha())
         or any(_PRIVATE.search(n) or v in secrets for n, _, v in nested)
     ):
         return True
@@ -85,4 +90,4 @@ def _varies(name: str, seen: Sequence[tuple[str, Asked]]) -> bool:
     if len(seen) < 2 or len(values) < len(seen) or _CHOOSES_CONTENT.fullmatch(name):
         return False
     same_answer = len({asked.size for _, asked in seen}) == 1 and not any(asked.is_document for _, asked in seen)
-    return same_answer or all(map(_RANDOM.fullmatch, values))
+    return (same_answer and not any(map(str.isalpha, values))) or all(map(_RANDOM.fullmatch, values))

@@ -40,7 +40,8 @@ _KEYS = {
     "status": "downstreamstatus edgeresponsestatus httpresponsestatuscode httprequeststatus elbstatuscode scstatus "
     "responsestatus responsestatuscode resstatuscode httpstatuscode httpstatus statuscode responsecode status "
     "response code",
-    "time": "timeiso8601 timelocal startutc edgestarttimestamp timestamp starttime ts time datetime msec date",
+    "time": "timeiso8601 timelocal startutc edgestarttimestamp timestamp starttime ts time datetime msec",
+    "date": "date",
     "inner": "log message msg",
 }
 _VARIABLES = {
@@ -177,7 +178,10 @@ class _Json:
             method, target = words[:2]
         elif isinstance(target, str) and "?" not in target and got.get("query") not in (None, "", "-"):
             target += f"?{str(got['query']).lstrip('?')}"
-        found = _checked(method, target, got.get("status"), _whole_second(got.get("time")))
+        time = got.get("time", got.get("date"))
+        if "date" in got and len(str(time)) == len("12:00:00"):
+            time = f"{got['date']} {time}"
+        found = _checked(method, target, got.get("status"), _whole_second(time))
         inner = got.get("inner")  # a container's runtime wraps each line
         return found or (_quoted(inner) if inner and isinstance(inner, str) else None)
 

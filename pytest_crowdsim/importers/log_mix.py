@@ -18,6 +18,7 @@ from ..model.errors import UsageError
 from ..model.weights import ClassWeight, Unclassified, Weights
 from ..profile.placeholders import PLACEHOLDER
 from ..profile.traffic_schema import ClassBlock
+from .har_queries import without_tokens
 from .log_lines import LineReader, second_of
 
 LONGEST_LINE = 65_536
@@ -151,7 +152,9 @@ def weigh(
     ]
     top = sorted(others.items(), key=lambda item: (-item[1], item[0]))[:10]
     found.unclassified = Unclassified(
-        counted - classified, (counted - classified) / counted if counted else None, dict(top)
+        counted - classified,
+        (counted - classified) / counted if counted else None,
+        {without_tokens(path): count for path, count in top},
     )
     found.window = clock.window
     found.peak_rps, found.peak_minute_rps = clock.seconds.rps, clock.minutes.rps

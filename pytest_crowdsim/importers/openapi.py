@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from ..model.errors import UsageError
+from ..model.urls import SIGNS_OUT
 from ..profile.document import read_document
 
 METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace")
@@ -20,7 +21,12 @@ class Operation:
     template: str
     path: str  # a parameter with no example is still {name}
     query: dict[str, str | None]  # the required parameters
+    headers: dict[str, str | None]
     secured: bool
+
+    @property
+    def only_reads(self) -> bool:
+        return self.method == "GET" and not SIGNS_OUT.search(self.path)
 
 
 def read_operations(path: Path) -> list[Operation]:
@@ -45,17 +51,24 @@ def _operations(spec: dict[str, Any]) -> Iterator[Operation]:
                 for each in (*(item.get("parameters") or ()), *(operation.get("parameters") or ()))
             )
             parameters = {(each.get("in"), str(each.get("name"))): each for each in listed}
-            filled, query = base + path, {}
+            filled = base + path
+            required: dict[str, dict[str, str | None]] = {"query": {}, "header": {}}
             for (where, name), parameter in parameters.items():
                 example = _example(spec, parameter)
                 if where == "path" and example is not None:
                     filled = filled.replace(f"{{{name}}}", quote(example, safe=""))
-                elif where == "query" and parameter.get("required") is True:
-                    query[name] = example
+                elif where in required and parameter.get("required") is True:
+                    required[where][name] = example
             security = operation.get("security", spec.get("security")) or []
             name = re.sub(r"[^\w-]+", "-", str(operation.get("operationId") or f"{method} {path}")).strip("-")
             yield Operation(
-                name[:100], method.upper(), base + path, filled, query, bool(security) and {} not in security
+                name[:100],
+                method.upper(),
+                base + path,
+                filled,
+                required["query"],
+                required["header"],
+                bool(security) and {} not in security,
             )
 
 
@@ -91,6 +104,7 @@ def _example(spec: dict[str, Any], parameter: dict[str, Any]) -> str | None:
             holder.get("const"),
             first,
         ):
+            value = value[0] if isinstance(value, list) and value else value
             if isinstance(value, str | int | float):
                 return str(value).lower() if isinstance(value, bool) else str(value)
     return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..model import words
-from ..model.plan import Plan, is_loopback
+from ..model.plan import SAFE_METHODS, Plan, is_loopback
 from ..model.slices import Tally
 from ..model.summary import Knee
 from .chance import FEW_SAMPLES
@@ -27,11 +27,13 @@ def caveats(
         if (share := total.hit_share(index) or 0) > MOSTLY_CACHED:
             yield f"{words.share(share)} of the answers through {layer.label} were hits, so they measure that cache."
     named = [(each.name, tally) for each, tally in zip(plan.classes, classes, strict=True)]
+    writes = {each.name for each in plan.classes if each.method not in SAFE_METHODS and plan.journey}
     for name, tally in named:
-        if landed := tally.events["landed"]:
+        if (landed := tally.events["landed"]) and name not in writes:  # a write is usually answered with a redirect
             yield f"{words.share(landed / tally.sent)} of {name} was redirected, and landed on another path."
     if untested := [name for name, tally in named if not tally.sent]:
-        yield f"Untested, as too rare to be sent: {words.listed(untested)}."
+        why = "no session got that far" if plan.journey else "too rare to be sent"
+        yield f"Untested, as {why}: {words.listed(untested)}."
     if plan.skipped:
         yield f"Left out of the mix: {words.listed(plan.skipped)}."
     whole = clean[-1:] if plan.search else [step for step in steps if not step.record.partial] or steps

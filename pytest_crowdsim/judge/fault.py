@@ -14,6 +14,7 @@ _SHORTAGES = {
     "slots": ("all of its slots were in use", "raise concurrency, and the descriptor limit (ulimit -n) if need be"),
     "descriptors": ("it ran out of file descriptors", "raise the limit with ulimit -n"),
     "ports": ("it ran out of local ports", "widen net.ipv4.ip_local_port_range, or let the target keep connections"),
+    "accounts": ("it was waiting for a sign-in to end", "add accounts, or a warmup in which they can sign in"),
     "memory": ("it ran out of memory for sockets", "lower concurrency, or give the machine more memory"),
 }
 

@@ -13,7 +13,14 @@ def planned_users(plan: Plan, step: Step, with_dropped: bool = False) -> float:
     """By the planned pauses alone, so that a slower target, whose sessions last longer, does not raise it."""
     assert plan.journey
     sessions = step.counted.events["finished"] + (step.counted.dropped if with_dropped else 0)
-    return step.delivered_rps(sessions) * plan.journey.mean_pauses_s
+    segment, pauses_s = step.record.segment, plan.journey.mean_pauses_s
+    # Those who are there at the step's end began within one session's pauses of it, perhaps at a lower rate.
+    earlier = [each for each in plan.segments if each.end_s <= segment.start_s + 1e-9] if plan.kind == "load" else []
+    begun = sum(
+        each.rate_rps * max(0.0, min(each.duration_s, each.end_s - (segment.end_s - pauses_s)))
+        for each in (*earlier, segment)
+    )
+    return step.delivered_rps(sessions) * min(pauses_s, begun / segment.rate_rps)
 
 
 def users(plan: Plan, step: Step | None, refusal: str | None) -> Users | None:

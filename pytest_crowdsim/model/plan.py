@@ -98,6 +98,7 @@ class RequestClass:
     elsewhere: Target | None = None  # where it goes, if not to the plan's target
     prefixed: bool = True  # by the target's own path; not when it was given as a whole URL
     probed: bool = True
+    is_signed_in: bool = False  # so a redirect to anything named like a sign-in page is a failure
     rsc: Rsc | None = None
     max_p95_ms: float | None = None
     max_failed_rate: float | None = None

@@ -1,11 +1,13 @@
 """The parts of a request that are not the same each time, and what is asked of its answer."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Escape = Literal["path", "raw_path", "query", "header", "cookie", "json", "json_text", "json_number", "xml", "raw"]
 JsonPath = tuple[str | int, ...]
 
+NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", re.ASCII).fullmatch  # as JSON writes one
 BUILT_INS = ("tag", "uuid", "serial", "random", "now")
 
 

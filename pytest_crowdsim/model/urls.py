@@ -3,6 +3,7 @@
 import re
 from urllib.parse import quote
 
+SIGNS_OUT = re.compile(r"(?<![a-z])(log|sign)[-_]?(out|off)(?![a-z])", re.IGNORECASE)
 _NEEDS_ENCODING = re.compile(r"[^A-Za-z0-9\-._~!$&'()*+,;=:@/?\[\]%]+|%(?![0-9A-Fa-f]{2})")
 
 

@@ -44,6 +44,8 @@ def fields(given: Mapping[str, Sequence[str]], loc: Loc, names: Placeholders) ->
 
 def as_json(value: Any, loc: Loc, names: Placeholders) -> Template:
     if isinstance(value, Mapping):
+        if list(value.values()) == [None] and len(loc) > 3 and names.fills(name := str(next(iter(value)))):
+            names.problems.append(Problem(loc, f'YAML reads {{{name}}} as a mapping; write "{{{name}}}" with quotes'))
         members = [
             (json.dumps(str(key)).encode() + b": ", *as_json(each, (*loc, key), names)) for key, each in value.items()
         ]

@@ -8,15 +8,16 @@ from functools import cached_property
 from pathlib import Path
 
 from ..model import words
-from ..model.scripts import BUILT_INS, Escape, Feeder, JsonPath, Slot, Template
-from .feeders import read_accounts, read_rows
+from ..model.scripts import BUILT_INS, NUMBER, Escape, Feeder, JsonPath, Slot, Template
+from .feeders import column_name, read_accounts, read_rows
 from .files import Unreadable
 from .problems import Loc, Problem
 from .profile import Reading
 
 USERS_VARIABLE = "CROWDSIM_AUTH_USERS"
 ACCOUNT = "account"  # the feeder that the accounts make
-PLACEHOLDER = re.compile(r"\{\{([^\W\d][\w.]*)\}\}|(?<!\$)\{([^\W\d]\w*(?:\.\w+)?)(?::(raw|number))?\}")
+PLACEHOLDER = re.compile(r"\{\{([^\W\d][\w.]*)\}\}|(?<!\$)\{([^\W\d](?:[\w. -]*\w)?)(?::(\w+))?\}")
+_FORMS = ("raw", "number")
 _JSON_PATH_PART = re.compile(r"""\.?([^.\[\]*]+)|\.?\[(?:(-?\d+)|"([^"]*)"|'([^']*)')\]""")
 
 
@@ -39,7 +40,16 @@ class Placeholders:
         for match in PLACEHOLDER.finditer(text):
             pending, at = pending + text[at : match.start()], match.end()
             doubled, name, form = match.groups()
-            known = self._resolved(doubled or name, loc, quiet=lenient or bool(doubled))
+            spelt = ".".join(map(column_name, (doubled or name).split(".")))
+            # Braces round several words may be prose, and round a name and a colon, JSON.
+            is_plain = spelt == name and form in (None, *_FORMS)
+            known = self._resolved(spelt, loc, quiet=lenient or not is_plain)
+            if known and form not in (None, *_FORMS):
+                if not lenient:
+                    self.problems.append(Problem(loc, f"{{{name}:{form}}} has no such form; use :number or :raw"))
+                known = None
+            elif known and form == "number":
+                self._require_numbers(known, loc)
             if doubled or not known:
                 pending += match[0][1:-1] if doubled and known else match[0]
                 continue
@@ -113,6 +123,18 @@ class Placeholders:
             known = [*self.local, *BUILT_INS, *(column for each in feeders if each for column in each.columns)]
             self.problems.append(Problem(loc, f"nothing fills {{{name}}}; {words.suggestion(column, known)}"))
         return None
+
+    def _require_numbers(self, name: str, loc: Loc) -> None:
+        owner, _, column = name.partition(".")
+        if feeder := self.used.get(owner):
+            at = feeder.columns.index(column)
+            if wrong := next((n for n, row in enumerate(feeder.rows, 1) if not NUMBER(str(row[at]))), None):
+                self.problems.append(
+                    Problem(loc, f"{column} is not a number in row {wrong} of {owner}; mend it, or drop :number")
+                )
+
+    def fills(self, name: str) -> bool:
+        return not self._reading.is_literal and self._resolved(name, (), quiet=True) is not None
 
     def _owners(self, column: str, names: Iterable[str]) -> list[Feeder]:
         return [feeder for name in names if (feeder := self._feeder(name)) and column in feeder.columns]

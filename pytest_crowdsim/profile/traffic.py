@@ -1,11 +1,13 @@
 """Everything that one run sends: its classes, the data that fills them, and how it signs in."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from ..model import arrivals, words
 from ..model.plan import Auth, Plan, RequestClass, Target
 from ..model.scripts import Feeder
+from ..model.urls import SIGNS_OUT
 from . import pacing
 from .journeys import paths_of
 from .placeholders import Placeholders
@@ -17,6 +19,7 @@ from .signin import auth_of, sign_in_request, token_header
 from .traffic_schema import AuthBlock, ClassBlock
 
 _CREDENTIALS = ("authorization", "cookie")
+_LEAVING = re.compile(rf"{SIGNS_OUT.pattern}|sign[-_]?up|regist|password", re.IGNORECASE)
 
 
 class Traffic:
@@ -43,6 +46,14 @@ class Traffic:
         if block.kind == "login":
             return sign_in_request(self._requester, auth, block, share)
         spec = self._requester.request(block, selection.loc_of(block), share)
+        # A step that looks at its answer, or that signs out or up, may well mean to land on the sign-in page.
+        may_land = block.check or spec.extracts or block.signup or _LEAVING.search(block.path or "")
+        in_session = bool(
+            selection.journey and not may_land and (selection.journey.pages or block is not selection.classes[0])
+        )
+        spec = replace(
+            spec, is_signed_in=in_session or (block.kind == "authed" and not _LEAVING.search(block.path or ""))
+        )
         if selection.journey and selection.journey.pages:
             return replace(spec, pool=spec.name, paths=paths_of(selection.journey, spec.name))
         if selection.journey:

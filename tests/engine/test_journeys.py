@@ -120,3 +120,19 @@ def test_a_gap_between_the_two_is_flagged_and_a_stopped_run_gives_neither(server
 def test_a_journey_that_cannot_run_says_why(journey, options, said):
     with pytest.raises(UsageError, match=said):
         plan_of(visiting("http://127.0.0.1:9", journey), **options)
+
+
+def test_a_step_that_lands_on_the_sign_in_page_is_failed(server):
+    server.routes["/two"] = [answer(302, location="/login")]
+    result = result_of(
+        visiting(server.url, {"steps": TWO_STEPS, "think_time": NO_PAUSE}), shape="journey", rate=5, duration=0.2
+    )
+    assert (result.verdict, result.errors) == ("fail", {"redirect": 1})
+
+
+def test_a_ramp_too_short_to_gather_the_users_does_not_meet_their_number(server):
+    data = visiting(server.url, {"steps": TWO_STEPS, "think_time": {"samples": [800]}})
+    result = result_of(
+        data, shape="journey", start=2, peak=100, steps=2, step_dur=0.4, hold=0, expect={"min_concurrent_users": 70}
+    )
+    assert (result.verdict, result.users.by_planned_pauses) == ("fail", pytest.approx(40.8))

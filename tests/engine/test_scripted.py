@@ -25,7 +25,7 @@ def sending(server, request, data=None, **options):
 
 
 def test_a_value_is_escaped_for_where_it_lands(server, tmp_path, out):
-    (tmp_path / "rows.jsonl").write_text(json.dumps({"v": AWKWARD, "n": 7, "code": "007"}))
+    (tmp_path / "rows.jsonl").write_text(json.dumps({"v": AWKWARD, "n": 7, "code": "12"}))
     request = {
         "path": "/items/{v}?a={v}",
         "query": {"b": ["x {v}", 2]},
@@ -40,7 +40,7 @@ def test_a_value_is_escaped_for_where_it_lands(server, tmp_path, out):
     assert parse_qs(url.query) == {"a": [AWKWARD], "b": [f"x {AWKWARD}", "2"]}
     assert ("x-evil" in seen.headers, unquote(seen.headers["x-value"])) == (False, AWKWARD)
     assert (";" in seen.headers["cookie"], unquote(seen.headers["cookie"])) == (False, f"c={AWKWARD}")
-    body = {"whole": AWKWARD, "part": f"<{AWKWARD}>", "n": 7, "code": "007", "kept": "{v}", "_id": None}
+    body = {"whole": AWKWARD, "part": f"<{AWKWARD}>", "n": 7, "code": 12, "kept": "{v}", "_id": None}
     assert json.loads(seen.body) == body
     assert not any(b"Evil" in path.read_bytes() for path in out.rglob("*.*"))
 
@@ -151,6 +151,8 @@ def test_a_body_that_explodes_fails_its_check_and_not_the_generator(server):
     ("request_keys", "said"),
     [
         ({"json": {"a": "{tga}"}}, r"json.a: nothing fills \{tga\}; did you mean tag"),
+        ({"json": {"a": {"tag": None}}}, "with quotes"),
+        ({"json": {"a": "{serial:int}"}}, "no such form"),
         ({"json": {}, "form": {"a": 1}}, "form: cannot stand beside json"),
         ({"body": "@gone.json"}, "gone.json: there is no such file"),
         ({"check": {"jsno": "a"}}, "did you mean json"),

@@ -160,3 +160,31 @@ def test_every_signup_is_listed_even_after_ctrl_c(server, tmp_path, out):
     assert set(sent) <= set(listed["accounts"])
     assert all(fnmatchcase(email, listed["globs"][0]) for email in sent)
     assert stat.S_IMODE(manifest.stat().st_mode) == 0o600
+
+
+def test_a_cookie_that_comes_with_a_refusal_proves_nothing(server, run):
+    server.routes["/token"] = [answer(body=b"Wrong password", set_cookie="PHPSESSID=1")]
+    server.routes["/me"] = [answer(302, location="/users/sign_in")]
+    result = run([AUTHED | {"weight": 9}, LOGIN], abort_delay=9)
+    assert (result.verdict, result.ok) == ("fail", 0)
+    assert sum(each.path == "/token" for each in server.requests) == 2
+
+
+def test_arrivals_that_waited_for_a_token_are_not_sent_in_a_burst(server, run):
+    Provider(server, life_s=0.4, delay_s=0.8)
+    result = run([AUTHED], "ada,pw-right\n", duration=1.5)
+    times = [each.at for each in server.requests]
+    assert max(sum(at <= other < at + 0.1 for other in times) for at in times) < 30
+    assert (result.verdict, "waiting for a sign-in" in result.reason) == ("discard", True)
+
+
+def test_a_slow_renewal_is_not_the_targets_latency(server, run):
+    Provider(server, life_s=2, says_life=True, delay_s=0.4)
+    assert run([AUTHED], "ada,pw-right\n", rate=5, duration=2, slo={"max_p95_ms": 200}).verdict == "pass"
+
+
+def test_a_write_that_is_redirected_away_is_not_sent_again(server, run):
+    Provider(server)
+    server.routes["/me"] = [answer(303, location="http://pay.example.test/")]
+    run([AUTHED | {"json": "{tag}"}], abort_delay=9)
+    assert set(Counter(each.body for each in server.requests if each.path == "/me").values()) == {1}
