@@ -93,7 +93,11 @@ class _Sequence:
         result, first, last = finished.result, plan.steps[0].rate_rps, plan.steps[-1].rate_rps
         rates = words.rps(last) if first == last else f"{words.number(first)} to {words.rps(last)}"
         note = FollowUp(
-            why=why, run_id=result.run_id or None, rates=rates, verdict=result.verdict, reason=result.reason
+            why=why,
+            run_id=result.run_id or None,
+            rates=words.in_units(rates, plan.shape),
+            verdict=result.verdict,
+            reason=result.reason,
         )
         self.others.append((note, finished))
         return finished

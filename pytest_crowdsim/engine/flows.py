@@ -62,6 +62,7 @@ class Flows:
         self.active: set[Flow] = set()
         self.eased = self.stopped = False  # after the first, visits end; after the second, nothing more is sent
         self.next_wake = 0.0
+        self.soon: list[Flow] = []  # these go on at the next wake
         self._paused: list[tuple[float, int, Flow]] = []
         self._order = count()
 
@@ -86,6 +87,8 @@ class Flows:
         heapq.heappush(self._paused, (max(until, self.next_wake), next(self._order), flow))
 
     def resume_due(self, now: float) -> None:
+        if self.soon:
+            wake(self.soon)
         paused = self._paused
         while paused and paused[0][0] <= now:
             flow = paused[0][2]

@@ -62,12 +62,16 @@ class Sessions:
 
     def _follow(self, session: Session, due: float, chance: Chance) -> Steps[bool]:
         """Later steps depend on earlier ones, so a failure ends the script."""
-        pauses_s = self._journey.pauses_s
+        pauses_s, flows = self._journey.pauses_s, self._flows
         for index, pause_s in enumerate(pauses_s):
             if not (yield from self._fetch(session, index, due, chance.bits())):
                 return False
             pause_s = self._journey.think.draw(chance) if pause_s is None else pause_s
-            due = yield from self._pause(session, pause_s)
+            if not pause_s and flows.next_wake - perf_counter() < SHORTEST_SLEEP_S and not flows.eased:
+                yield flows.soon  # at high rates, requests that leave together cost much less
+                due = 0.0 if flows.eased else perf_counter()
+            else:
+                due = yield from self._pause(session, pause_s)
             if not due:
                 return False
         return (yield from self._fetch(session, len(pauses_s), due, chance.bits()))
@@ -106,8 +110,7 @@ class Sessions:
     def _pause(self, session: Session, pause_s: float) -> Steps[float]:
         """When the next request is due. 0 if the session ends here."""
         due = perf_counter()
-        # At high rates even no pause waits for the next wake, since requests that leave together cost much less.
-        if pause_s or self._flows.next_wake - due < SHORTEST_SLEEP_S:
+        if pause_s:
             due = yield due + pause_s
         if self._flows.eased:
             return 0.0
