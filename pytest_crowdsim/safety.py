@@ -45,8 +45,8 @@ def decide(plan: Plan, policy: Policy) -> Permit | Refusal:
     remote = False
     for side in plan.sides:
         ceiling = ceiling_rps(side, policy)
-        for target in (side.target, *side.elsewhere):
-            if not target.command and (lines := _unlisted(side, target, policy)):
+        for target in _contacted(side):
+            if not target.is_own and (lines := _unlisted(side, target, policy)):
                 unmet["\n".join(lines)] = None
         if side.peak_requests > ceiling * (1 + 1e-9) and not policy.override_typed:
             each = f"{words.number(side.peak_rps)} arrivals a second make {words.number(side.fan_out)} requests each. "
@@ -65,7 +65,11 @@ def _permit(plan: Plan) -> Permit:
 
 
 def _hosts(plan: Plan) -> list[str]:
-    return [target.address[0] for target in (plan.target, *plan.elsewhere)]
+    return [target.address[0] for target in _contacted(plan)]
+
+
+def _contacted(plan: Plan) -> list[Target]:
+    return [plan.target, *plan.elsewhere, *(Target("http", host, 0) for host in plan.target.hosts)]
 
 
 def matches(host: str, entry: str) -> bool:
@@ -115,7 +119,7 @@ def _unlisted(plan: Plan, target: Target, policy: Policy) -> list[str]:
 
 
 def ceiling_rps(plan: Plan, policy: Policy) -> float:
-    default = math.inf if plan.target.command and not plan.elsewhere else DEFAULT_SAFE_PEAK_RPS
+    default = math.inf if all(each.is_own for each in _contacted(plan)) else DEFAULT_SAFE_PEAK_RPS
     declared = plan.allowance.safe_peak_rps or policy.safe_peak_rps or default
     return min(declared, policy.lower_ceiling_rps or math.inf)
 

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,9 +17,11 @@ from ..profile.planning import make_plan, read_overrides, select
 from ..profile.profile import URL_KEYWORDS, Profile
 from . import ambient
 from .host import Host
+from .objects import is_object, profile_of
 from .run import Run
 
-Subject = str | os.PathLike[str] | Mapping[str, Any] | Profile
+Subject = str | os.PathLike[str] | Mapping[str, Any] | Profile | Callable[..., Any]
+SIDES = ("baseline", "candidate")
 
 
 @dataclass
@@ -32,7 +34,7 @@ class Call:
 
     @classmethod
     def of(cls, subject: Subject, with_load: bool, enforce: bool, keywords: Mapping[str, Any]) -> "Call":
-        host = current_host()
+        host, own = current_host(), False
         options = {
             name: os.fspath(value) if isinstance(value, os.PathLike) else value
             for name, value in keywords.items()
@@ -41,7 +43,12 @@ class Call:
         request = {name: options.pop(name) for name in URL_KEYWORDS if name in options}
         if isinstance(options.get("check"), Mapping | list):  # of each answer; a name picks one of a profile's checks
             request["check"] = options.pop("check")
-        if not isinstance(subject, Mapping | Profile | os.PathLike):
+        sides: dict[str | None, Any] = {side: options.pop(side) for side in SIDES if is_object(options.get(side))}
+        if sides or is_object(subject):
+            request |= {"path": options.pop("path")} if "path" in options else {}
+            subject = profile_of(sides or {None: subject}, request)
+            options, request, own = options | {str(side): side for side in sides}, {}, True
+        elif not isinstance(subject, Mapping | Profile | os.PathLike):
             subject = str(getattr(subject, "url", subject))
         if isinstance(subject, str) and ("://" in subject or not re.search(r"\.(ya?ml|json)$", subject, re.I)):
             profile = Profile.from_url(subject, **request)
@@ -49,7 +56,7 @@ class Call:
             raise UsageError(f"{next(iter(request))} goes with a URL; in a profile, set it on a class.")
         else:
             profile = _profile(subject, host)
-            chooses_target = options.keys() & {"target", "base_url", "candidate"}
+            chooses_target = own or options.keys() & {"target", "base_url", "candidate"}
             options = options if chooses_target else host.profile_defaults() | options
         overrides = read_overrides(options)
         if not with_load and (unused := sorted(options.keys() - PROBE_OPTIONS - {"safe_peak_rps"})):
@@ -113,7 +120,7 @@ def refuse_inside_a_loop(name: str) -> None:
     raise UsageError(f"{name}() would block the running event loop; use `await crowdsim.aio.{name}(...)`.")
 
 
-def _profile(subject: Subject, host: Host) -> Profile:
+def _profile(subject: Any, host: Host) -> Profile:
     if isinstance(subject, Profile):
         return subject
     return Profile(subject) if isinstance(subject, Mapping) else Profile.from_file(host.find(subject))

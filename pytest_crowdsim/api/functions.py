@@ -18,7 +18,10 @@ def probe(subject: Subject, /, *, enforce: bool = True, **options: Any) -> Run:
 
 
 def load(subject: Subject, /, *, enforce: bool = True, **options: Any) -> Run:
-    """Load a URL or a profile. Any verdict but `pass` ends the test; with `enforce=False` a `fail` is returned."""
+    """Load a URL, a profile, a callable or an app. Any verdict but `pass` ends the test.
+
+    With `enforce=False` a `fail` is returned.
+    """
     __tracebackhide__ = True
     refuse_inside_a_loop("load")
     return Call.of(subject, True, enforce, options).run()

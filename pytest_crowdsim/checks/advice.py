@@ -17,7 +17,7 @@ RUNS_SEARCHED = 50  # for a probe of the same target
 
 
 def advice(plan: Plan, archive: Archive) -> Iterator[str]:
-    if not plan.segments:
+    if not plan.segments or plan.target.calls:
         return
     peak, cores = words.rps(plan.peak_requests), usable_cores()
     if ceiling := stored_ceiling(archive, describe_machine()):
@@ -40,7 +40,7 @@ def _probed_weight(plan: Plan, archive: Archive) -> float | None:
     for run_id in archive.run_ids()[:RUNS_SEARCHED]:
         with suppress(UsageError, KeyError, TypeError):
             run = archive.read_data(run_id)
-            same_place = plan.target.command or run["base_url"].startswith(plan.target.origin)
+            same_place = plan.target.is_own or run["base_url"].startswith(plan.target.origin)
             if (run["kind"], run["profile"], run["target"]) != (
                 "probe",
                 plan.profile,

@@ -1,5 +1,6 @@
 """What every check goes through: the gates, the archive, the machine's lock, the target, then its reports."""
 
+import asyncio
 import os
 import shutil
 from collections.abc import Awaitable, Callable
@@ -12,6 +13,7 @@ from ..archive.store import Archive
 from ..engine.crew import NoWorker
 from ..engine.dialing import dialer_for
 from ..judge import fault
+from ..judge.calls import take_findings
 from ..judge.load import judge_load
 from ..judge.rulings import Evidence
 from ..model import VERSION, words
@@ -46,6 +48,7 @@ class Setting:
     nodeid: str | None = None
     on_start: Callable[[str, str], object] | None = None  # given the run's id and kind, just before its first request
     baselines: Baselines | None = None
+    callers_loop: asyncio.AbstractEventLoop | None = None  # where async callables run, when the check is awaited
 
     def show(self, news: Progress | str) -> None:
         if self.display:
@@ -142,6 +145,9 @@ async def _attempt(kind: Kind, permit: Permit, folder: Path, setting: Setting, p
     result.base_url = site.url
     for each in filter(None, (site.baseline, site)):
         result.warnings += each.notes
+        if each.functions and isinstance(result, LoadResult):
+            calls, scrub = each.calls, plan.secrets.scrub
+            take_findings(result, calls.blocked, scrub(calls.raised or ""), scrub(calls.unfinished or ""))
         if each.command and (each.death or (result.verdict == "unreachable" and not result.target_output)):
             result.target_output = each.command.output() or "(it printed nothing)"
     return result

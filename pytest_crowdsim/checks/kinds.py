@@ -5,7 +5,10 @@ The caller's loop may be serving the target, and the brake must work even when t
 
 import asyncio
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import nullcontext
+from dataclasses import replace
 
+from ..engine.calls.watchdog import main_thread_recoverable
 from ..model.plan import Plan
 from .frame import Finished, Setting
 from .sequence import whole_check
@@ -31,10 +34,11 @@ def run_check(plan: Plan, setting: Setting, probed: bool = False) -> Finished:
 
 
 async def await_check(plan: Plan, setting: Setting) -> Finished:
-    running = asyncio.wrap_future(start_check(plan, setting))
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        setting.stop.ask("the cancellation of its task")
-        await asyncio.wait([running])
-        raise
+    with main_thread_recoverable() if plan.target.calls else nullcontext():
+        running = asyncio.wrap_future(start_check(plan, replace(setting, callers_loop=asyncio.get_running_loop())))
+        try:
+            return await asyncio.shield(running)
+        except asyncio.CancelledError:
+            setting.stop.ask("the cancellation of its task")
+            await asyncio.wait([running])
+            raise

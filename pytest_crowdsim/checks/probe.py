@@ -26,6 +26,8 @@ _CREDENTIALS = ("authorization", "cookie")
 
 
 async def _measure(site: Site, folder: Path, setting: Setting) -> Result:
+    if site.functions:
+        return ProbeResult(verdict="pass", reason=f"{site.target.origin} can be called. A probe does not call it.")
     setting.show("probing the target")
     return await setting.stop.cancelling(_probe(site, folder.name))
 

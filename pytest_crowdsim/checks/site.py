@@ -2,14 +2,20 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from ..engine.calls.crew import CallReport
+from ..engine.calls.lanes import Function
 from ..engine.scripts import Builder
 from ..engine.single import Fetcher
 from ..judge.rulings import Evidence
 from ..model import words
+from ..model.held import Held
 from ..model.plan import Command, Permit, RequestClass, Target
+from ..targets.app import RunningApp
 from ..targets.command import RunningCommand
+from ..targets.objects import function_of
 from ..targets.reach import Shortage, Unreachable, reach
 
 RETRY_S = 0.05
@@ -20,7 +26,9 @@ LAST_CALL_S = 2.0
 class Site:
     permit: Permit
     target: Target
-    command: RunningCommand | None = None
+    command: RunningCommand | RunningApp | None = None
+    functions: Sequence[Function] = ()  # by class, for a callable
+    calls: CallReport = field(default_factory=CallReport)
     addresses: tuple[str, ...] = ()
     elsewhere: dict[Target, tuple[str, ...]] = field(default_factory=dict)  # the addresses of other origins
     notes: list[str] = field(default_factory=list)  # warnings for the run
@@ -37,8 +45,8 @@ class Site:
 
     @property
     def death(self) -> str | None:
-        death = self.command and self.command.death
-        return f"the target's command {death}" if death else None
+        death, whose = self.command and self.command.death, "'s command" * bool(self.target.command)
+        return f"the target{whose} {death}" if death else None
 
     async def connect(self, timeout_s: float) -> None:
         self.addresses = await self._reach(self.target, timeout_s)
@@ -71,7 +79,7 @@ class Site:
             try:
                 plan = site.permit.plan
                 # A sitemap on another origin can be read while the target is down.
-                if not (plan.discovery and plan.elsewhere and not plan.discovery.verify):
+                if not site.functions and not (plan.discovery and plan.elsewhere and not plan.discovery.verify):
                     await site._wait(run_id)
                 site.elsewhere = {other: await site._reach(other, plan.timeout_s) for other in plan.elsewhere}
             except Unreachable as why:
@@ -108,19 +116,23 @@ class Site:
 
 
 class Commands:
-    """The commands that have been started, so that a profile's checks share one."""
+    """The commands and apps that have been started, so that a profile's checks share one."""
 
     def __init__(self) -> None:
-        self._running: dict[Command, RunningCommand] = {}
+        self._running: dict[Command | Held, RunningCommand | RunningApp] = {}
 
     def site(self, permit: Permit) -> Site:
         target = permit.plan.target
         baseline = self.site(permit.baseline) if permit.baseline else None
-        if target.command is None:
+        plan, own = permit.plan, target.command or target.app
+        if target.calls:
+            functions = [function_of(dict(target.calls)[each.name], plan.secrets) for each in plan.classes]
+            return Site(permit, target, functions=functions, has_answered=True, baseline=baseline)
+        if own is None:
             return Site(permit, target, baseline=baseline)
-        if target.command not in self._running:
-            self._running[target.command] = RunningCommand(permit, target.command)
-        running = self._running[target.command]
+        if own not in self._running:
+            self._running[own] = RunningApp(own, plan.secrets) if isinstance(own, Held) else RunningCommand(permit, own)
+        running = self._running[own]
         return Site(permit, replace(target, port=running.port), running, baseline=baseline)
 
     def stop(self) -> list[str]:

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from ..archive.files import replacing
 from ..archive.slices import SLICES, SliceLines
+from ..engine.calls.crew import calling
 from ..engine.crew import HEAD_START_S, Crew, WorkerLost, hired, workers_for
 from ..engine.filling import tag_of
 from ..judge import fault
@@ -156,7 +157,11 @@ async def supervised(site: Site, folder: Path, setting: Setting, side: str = "")
     addresses.update(site.elsewhere.items())
     with setting.archive.writing(), replacing(folder / f"{prefix}{SLICES}") as file:
         signups.save(complete=False)
-        async with hired(site.permit, site.target, addresses, folder.name, tag, workers) as crew:
+        if site.functions:
+            working = calling(site.permit, site.functions, setting.callers_loop, site.calls)
+        else:
+            working = hired(site.permit, site.target, addresses, folder.name, tag, workers)
+        async with working as crew:
             supervisor = Supervisor(plan, crew, setting, file)
             supervisor.answered, supervisor.death = site.has_answered, lambda: site.death
             supervisor.signups, supervisor.notes = signups.emails, site.notes

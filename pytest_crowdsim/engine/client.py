@@ -19,7 +19,7 @@ from ..model.slices import Wire
 from . import redirects
 from .dialing import dialer_for
 from .heads import Head, Heads
-from .lane import Arrival, Lane
+from .lane import Arrival, Lane, Opener
 from .opening import LONGEST_AHEAD_S, MOST_PER_WAKE, Opening, wanted_ahead
 from .own_delay import OwnDelay
 from .redirects import Chain, NotFollowed
@@ -38,6 +38,7 @@ class Client:
         addresses: Sequence[str],
         slots: int,
         delay: OwnDelay,
+        opener: Opener | None = None,
     ) -> None:
         self.heads = Heads(plan.layers, plan.reuses_connections, headers_read(plan.classes) if plan.scripted else None)
         self.first_bytes_s: list[float] = []
@@ -50,10 +51,10 @@ class Client:
         )
         self.waiting: deque[Arrival] = deque()
         self._lanes: set[Lane] = set()
-        self.opening = Opening("http" if target.http2 else target.scheme, plan.reuses_connections)
+        self.opening = Opening("http" if target.http2 else target.scheme, plan.reuses_connections and not opener)
         self._target = target
         self._opens_ahead = target.scheme == "https" and plan.reuses_connections
-        self.dialer = dialer_for(target, addresses, plan.reuses_connections)
+        self.dialer: Opener = opener or dialer_for(target, addresses, plan.reuses_connections)
         self._classes = plan.classes
         self._slots = slots
         self._delay = delay

@@ -10,9 +10,10 @@ import pickle
 import sys
 import tempfile
 from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from time import perf_counter
 from typing import IO
 
@@ -50,17 +51,16 @@ def workers_for(plan: Plan, cores: float) -> int:
 
 
 class Crew:
-    def __init__(self, processes: Sequence[Process]) -> None:
-        self._processes = processes
+    def __init__(self, workers: Sequence[Callable[[Order], None]]) -> None:
+        """Each worker is the way to give it an order."""
+        self._workers = workers
         self._inbox: asyncio.Queue[Pulse | WorkerLost] = asyncio.Queue()
-        self._unready = len(processes)
-        self._ready = asyncio.Event()
         self._working: dict[int, int] = {}  # a worker to how many times we have waited since its last pulse
         self._epoch = 0.0
 
     @property
     def size(self) -> int:
-        return len(self._processes)
+        return len(self._workers)
 
     @property
     def now_s(self) -> float:
@@ -74,7 +74,7 @@ class Crew:
         """Call when no worker is working. With `sets_clock`, the first segment's start is taken to be now."""
         if sets_clock:
             self._epoch = perf_counter() + HEAD_START_S - segments[0].start_s
-        self._working = dict.fromkeys(range(len(self._processes)), 0)
+        self._working = dict.fromkeys(range(len(self._workers)), 0)
         if self._inbox.empty():  # or a worker is lost already
             self._tell_all(Go(self._epoch, segments))
 
@@ -97,7 +97,7 @@ class Crew:
         for worker in self._working:
             self._working[worker] += 1
         if isinstance(news, Pulse):
-            _tell(self._processes[news.worker], "heard")
+            self._workers[news.worker]("heard")
             self._working[news.worker] = 0
             if news.idle:
                 del self._working[news.worker]
@@ -105,33 +105,34 @@ class Crew:
             self._working.clear()  # the run is spoilt, so nothing is worth waiting for
         for worker, waits in self._working.items():
             # Counted in waits, not seconds, so that a pause of this process is not taken for a worker's.
-            if waits == round(LONGEST_SILENCE_S / PULSE_S) * len(self._processes):
+            if waits == round(LONGEST_SILENCE_S / PULSE_S) * len(self._workers):
                 self._inbox.put_nowait(WorkerLost(worker, "stopped answering"))
         return news
 
-    def _tell_all(self, order: Order) -> None:
-        for process in self._processes:
-            _tell(process, order)
+    def hear(self, news: Pulse | WorkerLost) -> None:
+        self._inbox.put_nowait(news)
 
-    async def _listen(self, worker: int, errors: IO[bytes]) -> None:
-        process = self._processes[worker]
-        assert process.stdout
-        with suppress(OSError, asyncio.IncompleteReadError):
-            while True:
-                length = int.from_bytes(await process.stdout.readexactly(LENGTH_BYTES))
-                message = pickle.loads(await process.stdout.readexactly(length))
-                if isinstance(message, Pulse):
-                    self._inbox.put_nowait(message)
-                else:
-                    self._unready -= 1
-                    if not self._unready:
-                        self._ready.set()
-        code = await process.wait()
-        errors.seek(0)
-        last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
-        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        self._inbox.put_nowait(WorkerLost(worker, f"{how} ({last_words})" if last_words else how))
-        self._ready.set()
+    def _tell_all(self, order: Order) -> None:
+        for tell in self._workers:
+            tell(order)
+
+
+async def _listen(crew: Crew, worker: int, process: Process, errors: IO[bytes], ready: asyncio.Event) -> None:
+    assert process.stdout
+    with suppress(OSError, asyncio.IncompleteReadError):
+        while True:
+            length = int.from_bytes(await process.stdout.readexactly(LENGTH_BYTES))
+            message = pickle.loads(await process.stdout.readexactly(length))
+            if isinstance(message, Pulse):
+                crew.hear(message)
+            else:
+                ready.set()
+    code = await process.wait()
+    errors.seek(0)
+    last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
+    how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+    crew.hear(WorkerLost(worker, f"{how} ({last_words})" if last_words else how))
+    ready.set()
 
 
 @asynccontextmanager
@@ -155,12 +156,13 @@ async def hired(
                 stack.push_async_callback(_dismiss, process)
         except OSError as error:
             raise NoWorker(f"could not be started ({error.strerror})") from None
-        crew = Crew(processes)
+        crew, ready = Crew([partial(_tell, each) for each in processes]), [asyncio.Event() for _ in processes]
         concurrency = permit.plan.concurrency or DEFAULT_CONCURRENCY
         for worker, process in enumerate(processes):
-            stack.callback(asyncio.create_task(crew._listen(worker, logs[worker])).cancel)
+            stack.callback(asyncio.create_task(_listen(crew, worker, process, logs[worker], ready[worker])).cancel)
             _tell(process, Setup(permit, target, addresses, run_id, tag, Share(worker, workers), concurrency))
-        await crew._ready.wait()
+        for each_ready in ready:
+            await each_ready.wait()
         yield crew
 
 

@@ -9,7 +9,7 @@ from time import perf_counter, process_time
 from ..model.slices import PULSE_S, Pulse, Wire
 from .client import LATEST_START_S, Client
 from .flows import Flows
-from .lane import Arrival
+from .lane import Arrival, Opener
 from .messages import Go, Order, Setup
 from .own_delay import OwnDelay
 from .preparing import Preparer
@@ -24,7 +24,7 @@ _NOTHING_DUE: Arrival = (math.inf, None, b"", None)  # type: ignore[assignment]
 
 
 class Generator:
-    def __init__(self, setup: Setup, slots: int, report: Callable[[Pulse], None]) -> None:
+    def __init__(self, setup: Setup, slots: int, report: Callable[[Pulse], None], opener: Opener | None = None) -> None:
         plan = setup.permit.plan
         self._setup = setup
         self._report = report
@@ -32,7 +32,7 @@ class Generator:
         self._delay = OwnDelay(perf_counter())
         self._flows = Flows()
         clients = {
-            other: Client(plan, other or setup.target, addresses, slots, self._delay)
+            other: Client(plan, other or setup.target, addresses, slots, self._delay, opener)
             for other, addresses in setup.addresses.items()
         }
         self._client, self._clients = clients[None], list(clients.values())
@@ -62,6 +62,7 @@ class Generator:
     def close(self) -> None:
         for client in self._clients:
             client.close()
+        self._timer.close()
 
     def _go(self, order: Go) -> None:
         for segment in order.segments:

@@ -35,6 +35,19 @@ class Owner(Protocol):
     def broke(self, lane: "Lane", error: str) -> None: ...
 
 
+class Opener(Protocol):
+    """Where lanes come from."""
+
+    connects_s: list[float]
+    handshakes_s: list[float]
+
+    def new_lane(self, owner: Owner) -> "Lane": ...
+
+    async def open(self, lane: "Lane") -> None: ...
+
+    def close(self) -> None: ...
+
+
 class Lane:
     __slots__ = (
         "arrival",

@@ -26,6 +26,8 @@ class LoopTimer:
         if self._pending:
             self._pending.cancel()
 
+    close = clear
+
 
 class LinuxTimer:
     """A timerfd. Setting it again also clears it, so the callback need not read."""
@@ -47,6 +49,11 @@ class LinuxTimer:
     def clear(self) -> None:
         self._setting[3] = 0
         self._set_time(self._descriptor, 0, self._setting, None)
+
+    def close(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._descriptor)
+        os.close(self._descriptor)
+        self._descriptor = -1
 
 
 Timer = LinuxTimer if sys.platform == "linux" else LoopTimer

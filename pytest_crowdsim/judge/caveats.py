@@ -57,10 +57,14 @@ def caveats(
         pauses = words.duration(plan.journey.mean_pauses_s)
         fix = "Run for longer, or add a warmup."
         yield f"A session pauses for {pauses}, so its requests never reached their full rate. {fix}"
-    if is_loopback(plan.target.address[0]):
+    if plan.target.calls:
+        yield "The calls ran in this process, and shared its interpreter with the generator."
+    elif plan.target.app:
+        yield "The app was served from a thread of this process, and not by the server that you deploy."
+    elif is_loopback(plan.target.address[0]):
         yield "The target shares this machine with the generator, with no network between them."
-        if traced:
-            yield "Coverage tracing was on, and slows a target that runs under it."
+    if traced and is_loopback(plan.target.address[0]):
+        yield "Coverage tracing was on, and slows a target that runs under it."
     busiest = max((step.record.usage.machine_share for step in steps), default=0.0)
     if busiest >= BUSY_MACHINE:
         yield f"This machine's CPUs were {words.share(min(1.0, busiest))} busy."

@@ -36,7 +36,9 @@ def describe(cause: int | str) -> str:
     if isinstance(cause, int):
         return f"got HTTP {cause}"
     kind, _, name = cause.partition(":")
-    return {"check": f'failed the check "{name}"', "extract": f"had no {name} to extract"}.get(kind) or ERRORS[cause]
+    return {"check": f'failed the check "{name}"', "extract": f"had no {name} to extract"}.get(kind) or ERRORS.get(
+        cause, f"raised {cause}"
+    )
 
 
 def failure_mode(plan: Plan, classes: Sequence[Tally], total: Tally, aborted: bool) -> FailureMode | None:

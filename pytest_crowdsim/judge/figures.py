@@ -33,7 +33,7 @@ class Figures:
             "over_guillotine_rate": (
                 tally.latency.count_above(self._plan.slo.guillotine_ms) / tally.sent if timed else None
             ),
-            "statuses": {str(status): times for status, times in sorted(tally.statuses.items())},
+            "statuses": {str(status): times for status, times in sorted(tally.statuses.items()) if status},
             "errors": {cause: times for cause, times in tally.failures.most_common() if isinstance(cause, str)},
             "cache": {layer.label: tally.hit_share(index) for index, layer in enumerate(self._plan.layers)},
         }

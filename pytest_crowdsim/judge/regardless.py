@@ -7,7 +7,7 @@ from ..model.plan import Plan
 from ..model.slices import Tally
 from ..model.summary import LoadResult
 from .chance import exceeds
-from .failure import describe
+from .failure import ERRORS, describe
 from .steps import Step
 
 LEAST_FAILURES = 3
@@ -16,7 +16,9 @@ _OVERLOAD_ERRORS = ("timeout", "connect", "closed", "reset", "truncated", "refus
 
 
 def load_can_cause(cause: int | str) -> bool:
-    return int(cause) >= 500 or int(cause) in (408, 429) if str(cause).isdigit() else cause in _OVERLOAD_ERRORS
+    if str(cause).isdigit():
+        return int(cause) >= 500 or int(cause) in (408, 429)
+    return cause in _OVERLOAD_ERRORS or (cause not in ERRORS and ":" not in str(cause))  # any exception may be a pool's
 
 
 def regardless_of_rate(plan: Plan, steps: Sequence[Step]) -> str | None:

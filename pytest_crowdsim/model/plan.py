@@ -4,6 +4,7 @@ import ipaddress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from .held import Held
 from .journey import Journey
 from .scripts import Check, Extract, Feeder, Fills, JsonPath
 from .secrets import Secrets
@@ -42,6 +43,9 @@ class Target:
     prefix: str = ""
     name: str | None = None
     command: Command | None = None
+    app: Held | None = None
+    calls: tuple[tuple[str, Held], ...] = ()  # by class
+    hosts: tuple[str, ...] = ()  # that its own code says it reaches
     host_header: str | None = None
     bypass: tuple[str, int] | None = None
     unix_socket: str | None = None
@@ -58,7 +62,14 @@ class Target:
         return host if self.port == DEFAULT_PORTS[self.scheme] else f"{host}:{self.port}"
 
     @property
+    def is_own(self) -> bool:
+        """The test's own, which needs no allowlist."""
+        return bool(self.command or self.app or self.calls)
+
+    @property
     def origin(self) -> str:
+        if self.calls:
+            return ", ".join(dict.fromkeys(held.name for _, held in self.calls))
         return f"{self.scheme}://{self.authority}"
 
     @property

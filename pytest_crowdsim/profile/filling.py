@@ -55,6 +55,8 @@ class Filler:
             return None
         if value is None and not user_data and _needs_a_value(loc):
             self.problems.append(Problem(loc, "has no value; give it one, or remove the key"))
+        if callable(value):  # an app may be a mapping too
+            return value
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
         if isinstance(value, str):
@@ -78,7 +80,7 @@ class Filler:
         filled = {}
         for key, value in mapping.items():
             ignored = is_comment(key) or (key == "$schema" and not loc) or (foreign and key not in Options.model_fields)
-            if user_data or not ignored or loc[-1:] == ("files",):
+            if user_data or not ignored or loc[-1:] in (("files",), ("call",)):
                 filled[str(key)] = self.fill(value, (*loc, str(key)), user_data)
         return filled
 

@@ -22,13 +22,13 @@ from .values import (
 )
 
 BUILT_KINDS = ("load", "knee", "compare")
-STEADY_KEYS = ("rate", "users", "duration")
+STEADY_KEYS = ("rate", "users", "duration", "ramp_up")
 RAMP_KEYS = ("start", "peak", "steps", "step_dur", "hold")
 # Options that only some kinds of check use.
 KINDS_OF = {
     **dict.fromkeys(("rate", "users", "duration"), ("load", "compare")),
     **dict.fromkeys(("start", "peak", "step_dur", "hold"), ("load", "knee")),
-    **dict.fromkeys(("steps", "recalibrate", "recalibrate_floor", "certify", "certify_hold"), ("load",)),
+    **dict.fromkeys(("steps", "ramp_up", "recalibrate", "recalibrate_floor", "certify", "certify_hold"), ("load",)),
     **dict.fromkeys(("baseline", "candidate"), ("compare",)),
     "precision": ("knee",),
 }
@@ -41,6 +41,7 @@ PROBE_OPTIONS = frozenset(
         "http2",
         "unix_socket",
         "allow_hosts",
+        "hosts",
         "timeout",
         "pool_sample",
         "skip_classes",
@@ -96,6 +97,7 @@ class Options(Block):
     rate: Rate | None = option("Requests a second of one steady step.")
     users: Count | None = option("Concurrent users of a journey, in place of a rate: it is worked out from the pauses.")
     duration: StepLength | None = option("How long the steady step lasts. Default: 10s; 72s to compare.")
+    ramp_up: Pause | None = option("Climb linearly to the steady rate for this long first. It is in no figure.")
     start: Rate | None = option("The first rate of a ramp or a search. Default: 15, or the peak if lower.")
     peak: Rate | None = option("The last rate of a ramp, and the highest of a search. Default: 60.")
     steps: Annotated[Count, Field(le=1000)] | None = option("Flat steps from start to peak, both included. Default: 4.")
@@ -153,6 +155,7 @@ class Overrides(Options):
     unix_socket: str | None = option("Connect to this Unix socket.")
     server_metrics: str | None = option("A CSV, TSV or JSON file of the server's own series, read after the run.")
     server_metrics_label: Name | None = option("What to call that series, or which of several to show.")
+    hosts: Names | None = option("The hosts that a callable or an app reaches. They go through the gates.")
     allow_hosts: AllowList | None = option("Hosts that may be loaded, in place of the profile's list.")
     safe_peak_rps: Rate | None = option("The highest rate allowed, in place of the profile's.")
 

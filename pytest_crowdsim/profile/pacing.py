@@ -1,5 +1,6 @@
 """A check's rates over time, and how its classes share them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -13,6 +14,7 @@ from .traffic_schema import ClassBlock
 DEFAULT_START_RPS, DEFAULT_PEAK_RPS, DEFAULT_STEPS = 15.0, 60.0, 4
 DEFAULT_DURATION_S, DEFAULT_STEP_S, DEFAULT_HOLD_S, LONGEST_ABORT_DELAY_S = 10.0, 60.0, 120.0, 30.0
 DEFAULT_COMPARISON_S, USUAL_BLOCKS, TURN_S, ARRIVALS_PER_TURN = 72.0, 9, 2.0, 100
+MOST_STAIRS, SHORTEST_STAIR_S = 100, 0.05
 MOST_STEPS_BY_CLASSES = 20_000
 
 
@@ -34,10 +36,20 @@ def segments(options: Options, classes: Sequence[ClassBlock]) -> tuple[Segment, 
     for rate, duration_s, role in _steps(options, peak):
         steps.append(Segment(len(steps), round(rate * scale, 9), steps[-1].end_s if steps else 0.0, duration_s, role))
     warmup_s = turns_of(options)[0] if options.kind == "compare" and options.warmup is None else options.warmup
+    if options.ramp_up:
+        return (*_climb(steps[0].rate_rps, options.ramp_up), *steps)
     if not warmup_s:
         return tuple(steps)
     rate = options.warmup_peak or steps[0].rate_rps
     return (Segment(-1, rate, -warmup_s, warmup_s, "warmup"), *steps)
+
+
+def _climb(rate_rps: float, duration_s: float) -> Iterator[Segment]:
+    """A line, as stairs so short that each is a small part of the rate, and so long that each has its arrivals."""
+    count = max(1, min(MOST_STAIRS, int(duration_s / SHORTEST_STAIR_S), int(math.sqrt(rate_rps * duration_s / 2))))
+    each_s = duration_s / count
+    for number in range(count):
+        yield Segment(number - count, rate_rps * (number + 0.5) / count, (number - count) * each_s, each_s, "warmup")
 
 
 def turns_of(options: Options) -> tuple[float, int]:
@@ -84,6 +96,10 @@ def pacing_problems(selection: Selection) -> Iterator[Problem]:
     if (options.steps or 1) * len(selection.classes) > MOST_STEPS_BY_CLASSES:
         said = f"steps times classes is over the limit of {MOST_STEPS_BY_CLASSES:,}"
         yield Problem(selection.place("steps"), f"{said}; use fewer of either")
+    if options.ramp_up and (options.warmup or not options.rate):
+        yield Problem(
+            selection.place("ramp_up"), "climbs to a steady rate, in place of a warmup; give rate, and no warmup"
+        )
     if options.warmup_peak and not options.warmup and options.kind != "compare":
         yield Problem(selection.place("warmup_peak"), "needs a warmup, such as 10s")
     pinned = sum(each.rate_rps or 0.0 for each in selection.classes)

@@ -131,6 +131,8 @@ def _plan_for(selection: Selection, with_load: bool, read_fixture: FixtureReader
     secrets = secrets_of(reading, traffic.classes, url.credentials, traffic.auth.accounts if traffic.auth else ())
     if command := target.command:
         secrets = secrets.including(command_secrets(command.argv + command.stop_argv, dict(command.env)))
+    if target.calls:  # a traceback may quote what the code read from the environment
+        secrets = secrets.including(command_secrets((), {}))
     safety = reading.block.safety
     hosts = overrides.allow_hosts or safety.allow_hosts
     declared = set() if selection.is_journey else {each.name or "" for each in reading.block.classes}
@@ -193,7 +195,7 @@ def _with_load(plan: Plan, selection: Selection) -> Plan:
         abort_delay_s=pacing.abort_delay(options, steps[0]),
         concurrency=options.concurrency,
         workers=options.workers,
-        reuses_connections=connections == "reuse",
+        reuses_connections=connections == "reuse" or bool(plan.target.calls),
         poisson=options.arrivals == "poisson",
         workload=fingerprint(
             [

@@ -11,12 +11,13 @@ from typing import Any, TypeVar
 from ..model.errors import UsageError
 from ..model.secrets import Secrets
 from .addresses import Url, parse_url
+from .calls import with_call_classes
 from .document import Document, read_document
 from .filling import Filler
 from .options import Options
 from .pools import load_pool
 from .problems import Loc, Problem, ProfileError
-from .rules import Rules
+from .rules import Rules, declared_targets
 from .schema import ProfileBlock
 from .typed import typed
 
@@ -66,8 +67,12 @@ class Profile:
             **{key: value for key, value in request.items() if key != "cookies"},
             "headers": headers | dict(request.get("headers") or {}),
         }
-        name = url.host + url.path.rstrip("/")
-        profile = cls({"target": origin_of(text), "classes": [one_class]})
+        return cls.from_arguments(url.host + url.path.rstrip("/"), {"target": origin_of(text), "classes": [one_class]})
+
+    @classmethod
+    def from_arguments(cls, name: str, data: Mapping[str, Any]) -> "Profile":
+        """Of a call from Python, whose text has no variables."""
+        profile = cls(data)
         profile._document.source, profile._default_name, profile._expand = "", name, False
         return profile
 
@@ -84,6 +89,8 @@ class Profile:
         filler = Filler(self._expand)
         block, mistyped = typed(ProfileBlock, filler.fill(document.data))
         found = [*filler.problems, *_not_following(mistyped, filler.problems)]
+        block, of_calls = with_call_classes(block, declared_targets(block))
+        found += _not_following(of_calls, filler.problems)
         pools: dict[str, list[str]] = {}
         requests = [*block.classes, *(block.journey.steps if block.journey else ())]
         suffix_pools = {each.path_suffix_pool for each in requests} - {each.pool for each in requests}

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 from urllib.parse import parse_qsl
 
+from ..model.held import Held
 from ..model.plan import RequestClass
 from ..model.secrets import MASK, Secrets
 from .document import is_comment
@@ -36,6 +37,8 @@ def published_profile(reading: Reading) -> dict[str, Any]:
         if loc[:1] == ("pools",) and len(loc) == 2:
             entries = reading.pools.get(str(loc[1]), [])
             return {"size": len(entries), "fingerprint": fingerprint("\n".join(map(str, entries)))}
+        if callable(value):
+            return Held.of(value).name
         is_command = bool(loc) and loc[-1] in ("command", "stop") and is_target(loc[:-1])
         private = private or is_command or loc in faulty or holds_user_data(loc) or bool(_PRIVATE_KEYS & {*loc[-1:]})
         if isinstance(value, Mapping):

@@ -9,13 +9,14 @@ from ..model import words
 from ..model.journey import DOCUMENT, RSC, STATIC
 from ..model.plan import Slo
 from .addresses import host_of, parse_base_url, parse_bypass
+from .calls import object_fault
 from .pools import path_fault
 from .problems import Loc, Problem
 from .schema import ProfileBlock, TargetBlock
 from .traffic_schema import ClassBlock
 
 PATHLESS_KINDS = ("login", "signup")
-_TARGET_SOURCES = ("base_url", "command", "fixture")
+_TARGET_SOURCES = ("base_url", "command", "fixture", "call", "app")
 
 
 def declared_targets(profile: ProfileBlock) -> dict[Loc, TargetBlock]:
@@ -54,11 +55,17 @@ class Rules:
             yield from self._target(loc, target)
 
     def _target(self, loc: Loc, target: TargetBlock) -> Iterator[Problem]:
-        sources = [key for key in _TARGET_SOURCES if getattr(target, key)]
+        sources = [key for key in _TARGET_SOURCES if getattr(target, key) not in (None, "", [])]
         if len(sources) > 1:
             yield Problem(loc, f"has both {sources[0]} and {sources[1]}; keep one")
         elif not sources and not target.unix_socket and not self._lost(loc, *_TARGET_SOURCES, "unix_socket"):
-            yield Problem(loc, "needs one of base_url, command or fixture")
+            yield Problem(loc, "needs one of base_url, command, fixture, call or app")
+        if target.app is not None and (fault := object_fault(target.app)):
+            yield Problem((*loc, "app"), fault)
+        if target.app is not None and (target.unix_socket or target.bypass):
+            yield Problem((*loc, "app"), "is reached on loopback; remove unix_socket or bypass")
+        if target.hosts and target.call is None and target.app is None:
+            yield Problem((*loc, "hosts"), "applies only to a call or an app; remove it")
         if target.unix_socket and (target.command or target.bypass):
             other = "command" if target.command else "bypass"
             yield Problem((*loc, "unix_socket"), f"cannot stand beside {other}; keep one of the two")

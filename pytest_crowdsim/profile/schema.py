@@ -24,6 +24,7 @@ MOST_CLASSES = 1000
 MOST_LAYERS = 16
 
 Argv = Annotated[list[Line], WithJsonSchema({"type": ["string", "array"]})]  # split before variables are filled
+Call = Annotated[Any, WithJsonSchema({"type": ["string", "object"]})]
 Pool = Annotated[Any, WithJsonSchema({"type": ["array", "string"], "items": {"type": "string"}})]
 
 
@@ -31,6 +32,9 @@ class TargetBlock(Block):
     base_url: str | None = option("The target's URL. It may end in a path prefix.")
     command: Argv | None = option("A command that serves HTTP on {port}. It runs without a shell.")
     fixture: Name | None = option("A pytest fixture that gives a URL, or an object with .url.")
+    call: Call = option('A function to call, as "package.module:name"; or each class\'s name to one.')
+    app: Call = option('An ASGI or WSGI app to serve, as "package.module:name".')
+    hosts: Names = option("The hosts that a call or an app reaches. They go through the gates.", [])
     env: dict[str, Line] = option("Added to the command's environment.", {})
     cwd: str | None = option("The command's folder. Default: the profile's.")
     stop: Argv | None = option("A command that stops the target.")

@@ -114,7 +114,7 @@ class Selection:
         if declared is None:  # the old target's trust and addresses must not follow a new URL, but its protocol does
             old = Selection(self.reading, self.check, side=self.side).target or TargetBlock()
             declared = TargetBlock(http2=old.http2, connections=old.connections)
-        replaced = {"base_url": self.base_url, "command": None, "fixture": None, "unix_socket": None}
+        replaced = {"base_url": self.base_url, "command": None, "fixture": None, "unix_socket": None, "app": None}
         return declared.model_copy(update=replaced)
 
     @cached_property
@@ -189,6 +189,11 @@ class Selection:
         targets = self.reading.block.targets
         names = list(targets.list) if targets else []
         key, named, url = self._asked
+        declared = declared_targets(self.reading.block).values()
+        if url and any(each.call is not None for each in declared):
+            yield Problem((CALLER, "base_url"), "cannot replace a callable; leave this profile out")
+        if self.overrides.hosts and not any(each.call is not None or each.app is not None for each in declared):
+            yield Problem((CALLER, "hosts"), "applies only to a call or an app; to allow a host, use allow_hosts")
         if url:
             try:
                 parse_base_url(url)

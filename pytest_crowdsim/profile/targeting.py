@@ -5,9 +5,11 @@ import sys
 from collections.abc import Callable
 
 from ..model.errors import UsageError
+from ..model.held import Held
 from ..model.plan import Command, Target
 from ..model.urls import encode_path
-from .addresses import Url, parse_base_url, parse_bypass
+from .addresses import Url, host_of, parse_base_url, parse_bypass
+from .calls import calls_by_class
 from .schema import TargetBlock
 from .selection import Selection
 
@@ -45,7 +47,9 @@ def target_of(selection: Selection, block: TargetBlock, url: Url) -> Target:
             raise UsageError(f"bypass names {host}, so it would never apply to {url.host}; name that host.")
         bypass = (address, port or url.port) if host == url.host else None
     certificate = [block.client_cert] if isinstance(block.client_cert, str) else block.client_cert or []
-    waits = bool(command or block.ready_path)
+    waits = bool(command or block.ready_path or block.app is not None)
+    calls = calls_by_class(block, selection.reading.block) if block.call is not None else {}
+    declared = (*block.hosts, *(selection.overrides.hosts or ()))
     return Target(
         scheme=url.scheme,
         host=url.host,
@@ -53,6 +57,9 @@ def target_of(selection: Selection, block: TargetBlock, url: Url) -> Target:
         prefix=encode_path(url.path.rstrip("/")),
         name=selection.target_name,
         command=command,
+        app=None if block.app is None else Held.of(block.app, str(folder)),
+        calls=tuple((name, Held.of(each, str(folder))) for name, each in calls.items()),
+        hosts=tuple(host_of(each.rpartition("//")[2].partition("/")[0].rpartition("@")[2]) for each in declared),
         host_header=block.host_header,
         bypass=bypass,
         unix_socket=_socket_path(selection, block),

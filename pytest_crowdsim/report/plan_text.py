@@ -8,8 +8,6 @@ from ..model.plan import LEAST_BLOCKS, Plan, Search, Turns
 from .tables import Table
 from .text import printable, table_text
 
-_ROLES = {"warmup": "warm-up, not judged", "swept": "swept", "sustained": "sustained"}
-
 
 def plan_text(plan: Plan, gates: str) -> str:
     parts = [f"{plan.profile} against {', and against '.join(map(_where, plan.sides))}"]
@@ -42,7 +40,11 @@ def plan_json(plan: Plan) -> str:
 
 def _where(plan: Plan) -> str:
     target = plan.target
-    where = "its own command, on a free loopback port" if target.command else target.origin
+    where = (
+        f"its own {'command' if target.command else 'app'}, on a free loopback port"
+        if target.command or target.app
+        else target.origin
+    )
     via = f", reached at {target.bypass[0]}" if target.bypass else ""
     named = f"{target.name}, " if target.name else ""
     return f"{named}{where}{plan.secrets.scrub(target.prefix)}{via}"
@@ -84,9 +86,12 @@ def _further(plan: Plan) -> Iterator[str]:
 
 def _steps(plan: Plan) -> Table:
     rows = [
-        [str(each.index + 1 or ""), words.rps(each.rate_rps), words.duration(each.duration_s), _ROLES[each.role]]
-        for each in plan.segments
+        [str(each.index + 1), words.rps(each.rate_rps), words.duration(each.duration_s), each.role]
+        for each in plan.steps
     ]
+    if before := plan.warmup:
+        rates = " to ".join(dict.fromkeys(words.rps(each.rate_rps) for each in (before[0], before[-1])))
+        rows.insert(0, ["", rates, words.duration(-before[0].start_s), "warm-up, not judged"])
     return Table("Steps", ["Step", "Rate", "For", ""], rows, (0, 3))
 
 
