@@ -69,7 +69,8 @@ def _hosts(plan: Plan) -> list[str]:
 
 
 def _contacted(plan: Plan) -> list[Target]:
-    return [plan.target, *plan.elsewhere, *(Target("http", host, 0) for host in plan.target.hosts)]
+    named = (*plan.target.hosts, *(route.host for route in plan.target.proxies))
+    return [plan.target, *plan.elsewhere, *(Target("http", host, 0) for host in named)]
 
 
 def matches(host: str, entry: str) -> bool:
@@ -119,7 +120,7 @@ def _unlisted(plan: Plan, target: Target, policy: Policy) -> list[str]:
 
 
 def ceiling_rps(plan: Plan, policy: Policy) -> float:
-    default = math.inf if all(each.is_own for each in _contacted(plan)) else DEFAULT_SAFE_PEAK_RPS
+    default = math.inf if plan.target.is_own and not (plan.elsewhere or plan.target.hosts) else DEFAULT_SAFE_PEAK_RPS
     declared = plan.allowance.safe_peak_rps or policy.safe_peak_rps or default
     return min(declared, policy.lower_ceiling_rps or math.inf)
 

@@ -2,9 +2,8 @@
 
 import asyncio
 from collections.abc import Coroutine
-from typing import Any, NoReturn
+from typing import Any
 
-from ..model.errors import UsageError
 from .call import Call, Subject, refuse_inside_a_loop
 from .comparing import are_runs, between_runs, live_call
 from .run import Run
@@ -46,8 +45,11 @@ def compare(*subjects: Any, enforce: bool = True, **options: Any) -> Any:
     return live_call(subjects, enforce, options).run()
 
 
-def chaos(*_subjects: Any, **_options: Any) -> NoReturn:
-    raise UsageError("This version cannot run a chaos check; call load while your test injects the fault.")
+def chaos(subject: Subject, /, *, enforce: bool = True, **options: Any) -> Run:
+    """Hold `rate` while `faults` come and go, and judge whether the target copes and recovers. See `run.chaos`."""
+    __tracebackhide__ = True
+    refuse_inside_a_loop("chaos")
+    return Call.of(subject, True, enforce, options | {"kind": "chaos"}).run()
 
 
 class Awaitables:
@@ -67,8 +69,8 @@ class Awaitables:
             return asyncio.sleep(0, between_runs(subjects, options))
         return live_call(subjects, enforce, options).awaitable()
 
-    async def chaos(self, *subjects: Any, **options: Any) -> NoReturn:
-        chaos(*subjects, **options)
+    def chaos(self, subject: Subject, /, *, enforce: bool = True, **options: Any) -> Coroutine[Any, Any, Run]:
+        return Call.of(subject, True, enforce, options | {"kind": "chaos"}).awaitable()
 
 
 aio = Awaitables()

@@ -95,6 +95,7 @@ class Run(Figures):
         comparison = result.comparison if isinstance(result, LoadResult) else None
         self.comparison = Changes(comparison) if comparison else None
         self.users = result.users if isinstance(result, LoadResult) else None
+        self.chaos = result.chaos if isinstance(result, LoadResult) else None
         self.follow_ups = [Run(each, end) for each in finished.others]
         knee = getattr(result, "knee", None) or summary.Knee(refused=True, reason="Only a load check has a knee.")
         self.knee = Knee(knee, lambda reason: end(self, "knee_refused", reason))

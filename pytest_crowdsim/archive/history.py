@@ -71,8 +71,8 @@ def _read_whole(archive: Archive, run_id: str, history: History) -> None:
 
 def _entry(run_id: str, run: Any) -> Entry:
     knee = run["knee"]
-    # The latency of a whole search is that of the overloads it tried.
-    latency = dict.fromkeys(run["dur"]) if run["kind"] == "knee" else run["dur"]
+    # The latency of a whole search is that of its overloads, and of a chaos check that of its faults.
+    latency = dict.fromkeys(run["dur"]) if run["kind"] in ("knee", "chaos") else run["dur"]
     entry: Entry = _checked(
         (
             run_id, run["started_at"], run["profile"], run["check"], run["kind"], run["nodeid"], run["target"],

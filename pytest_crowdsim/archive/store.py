@@ -28,7 +28,7 @@ MARKDOWN, HTML, INDEX, HISTORY = "report.md", "report.html", "index.html", "hist
 
 _RUN_ID = re.compile(r"\d{8}T\d{6}Z-\w+")
 _RESULTS: dict[str, type[Result]] = {"probe": ProbeResult, "discover": DiscoverResult} | dict.fromkeys(
-    ("load", "knee", "compare"), LoadResult
+    ("load", "knee", "compare", "chaos"), LoadResult
 )
 
 

@@ -20,8 +20,8 @@ class Baselines:
     _calls: Counter[str] = field(default_factory=Counter)
 
     def apply(self, plan: Plan, result: LoadResult, test: str) -> None:
-        if plan.kind == "compare":
-            return  # it brings its own baseline
+        if plan.kind in ("compare", "chaos"):
+            return  # each brings its own yardstick
         key = f"{test} at {plan.target.name}" if plan.target.name else test
         self._calls[key] += 1
         key += f", run {self._calls[key]}" if self._calls[key] > 1 else ""

@@ -18,10 +18,11 @@ from ..judge.load import judge_load
 from ..judge.rulings import Evidence
 from ..model import VERSION, words
 from ..model.errors import CrowdsimError
-from ..model.plan import Permit, Plan
+from ..model.plan import Permit, Plan, is_loopback
 from ..model.progress import QUEUED, Display, Progress
 from ..model.summary import LoadResult, Result
 from ..model.verdict import Verdict
+from ..profile.published import fingerprint
 from ..safety import Policy, Refusal, decide
 from ..targets.command import program_path
 from ..targets.lock import machine_to_ourselves
@@ -48,6 +49,7 @@ class Setting:
     nodeid: str | None = None
     on_start: Callable[[str, str], object] | None = None  # given the run's id and kind, just before its first request
     baselines: Baselines | None = None
+    in_parallel: bool = False  # with runs on other targets
     callers_loop: asyncio.AbstractEventLoop | None = None  # where async callables run, when the check is awaited
 
     def show(self, news: Progress | str) -> None:
@@ -81,6 +83,9 @@ def check_prerequisites(plan: Plan, archive: Archive) -> None:
         if command := side.target.command:
             for argv in filter(None, (command.argv, command.stop_argv)):
                 program_path(argv[0], command.cwd, os.environ | dict(command.env), side.secrets)
+    for start, stop, folder in filter(None, (each.commands for each in plan.faults)):
+        for argv in (start, stop):
+            program_path(argv[0], folder, dict(os.environ), plan.secrets)
     archive.prepare()
 
 
@@ -96,8 +101,10 @@ async def conduct(kind: Kind, plan: Plan, setting: Setting, probed: bool, follow
             for warning in advised:
                 setting.display.warn(warning)
             stack.callback(setting.display.clear)
-        lock = machine_to_ourselves(lambda: setting.show(QUEUED), setting.stop.asked)
-        await stack.enter_async_context(lock)
+        for only in sorted({_identity(side) for side in plan.sides}) if setting.in_parallel else [""]:
+            await stack.enter_async_context(
+                machine_to_ourselves(lambda: setting.show(QUEUED), setting.stop.asked, only)
+            )
         started = datetime.now(UTC)
         folder = setting.archive.new_run(started)
         try:
@@ -112,6 +119,14 @@ async def conduct(kind: Kind, plan: Plan, setting: Setting, probed: bool, follow
             result.follows = follows
         store(result, plan, setting.archive)
     return Finished(result, folder)
+
+
+def _identity(plan: Plan) -> str:
+    """The same for two checks of one target, in any process."""
+    target = plan.target
+    own = target.command or (target.app and target.app.name) or (target.calls and target.origin)
+    host, port = target.address
+    return fingerprint(repr(own or target.unix_socket or ("localhost" if is_loopback(host) else host, port)))
 
 
 def store(result: Result, plan: Plan, archive: Archive) -> None:
@@ -155,7 +170,11 @@ async def _attempt(kind: Kind, permit: Permit, folder: Path, setting: Setting, p
 
 async def _with_server_metrics(measuring: Awaitable[Result], site: Site) -> Result:
     plan, pid = site.permit.plan, site.command and site.command.keeper_pid
-    with vitals(pid, plan.steps[-1].end_s) if pid and plan.steps else nullcontext(()) as recorded:
+    with (
+        vitals(lambda: site.command.keeper_pid if site.command else None, plan.steps[-1].end_s)
+        if pid and plan.steps
+        else nullcontext(()) as recorded
+    ):
         result = await measuring
     if isinstance(result, LoadResult) and result.timeline:
         add_series(result, (series for series in recorded if series.samples))
@@ -169,4 +188,8 @@ def _stamp(result: Result, plan: Plan, setting: Setting) -> None:
     result.profile, result.description, result.check = plan.profile, plan.description, plan.check
     result.target = plan.target.name
     result.machine, result.commit = describe_machine() | {"cpu": cpu_model()}, current_commit()
+    if setting.in_parallel:
+        result.caveats.append(
+            "A parallel recipe may have been loading other targets from this machine at the same time."
+        )
     result.warnings = [*plan.warnings, *result.warnings]

@@ -8,6 +8,7 @@ from ..judge.load import count_sessions, without_load
 from ..model import words
 from ..model.plan import Plan
 from ..model.summary import FollowUp, LoadResult
+from .chaos import measure_chaos
 from .compare import measure_comparison
 from .discover import DISCOVER
 from .frame import Finished, Kind, Setting, conduct, store
@@ -18,6 +19,7 @@ from .probe import PROBE
 _KINDS = {
     "probe": PROBE,
     "discover": DISCOVER,
+    "chaos": Kind(measure_chaos, without_load),
     "load": Kind(measure_load, without_load),
     "knee": Kind(measure_knee, without_load),
     "compare": Kind(measure_comparison, without_load),

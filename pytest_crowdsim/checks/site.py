@@ -11,11 +11,13 @@ from ..engine.scripts import Builder
 from ..engine.single import Fetcher
 from ..judge.rulings import Evidence
 from ..model import words
+from ..model.faults import ProxyRoute
 from ..model.held import Held
 from ..model.plan import Command, Permit, RequestClass, Target
 from ..targets.app import RunningApp
 from ..targets.command import RunningCommand
 from ..targets.objects import function_of
+from ..targets.proxy import Proxy
 from ..targets.reach import Shortage, Unreachable, reach
 
 RETRY_S = 0.05
@@ -27,6 +29,7 @@ class Site:
     permit: Permit
     target: Target
     command: RunningCommand | RunningApp | None = None
+    proxies: dict[ProxyRoute, Proxy] = field(default_factory=dict)
     functions: Sequence[Function] = ()  # by class, for a callable
     calls: CallReport = field(default_factory=CallReport)
     addresses: tuple[str, ...] = ()
@@ -116,28 +119,34 @@ class Site:
 
 
 class Commands:
-    """The commands and apps that have been started, so that a profile's checks share one."""
+    """The commands, apps and proxies that have been started, so that a profile's checks share one."""
 
     def __init__(self) -> None:
         self._running: dict[Command | Held, RunningCommand | RunningApp] = {}
+        self._proxies: dict[ProxyRoute, Proxy] = {}
 
     def site(self, permit: Permit) -> Site:
-        target = permit.plan.target
-        baseline = self.site(permit.baseline) if permit.baseline else None
-        plan, own = permit.plan, target.command or target.app
+        plan, target = permit.plan, permit.plan.target
+        site = Site(permit, target, baseline=self.site(permit.baseline) if permit.baseline else None)
+        for route in target.proxies:
+            site.proxies[route] = self._proxies[route] = self._proxies.get(route) or Proxy(permit, route)
         if target.calls:
-            functions = [function_of(dict(target.calls)[each.name], plan.secrets) for each in plan.classes]
-            return Site(permit, target, functions=functions, has_answered=True, baseline=baseline)
-        if own is None:
-            return Site(permit, target, baseline=baseline)
-        if own not in self._running:
-            self._running[own] = RunningApp(own, plan.secrets) if isinstance(own, Held) else RunningCommand(permit, own)
-        running = self._running[own]
-        return Site(permit, replace(target, port=running.port), running, baseline=baseline)
+            site.functions = [function_of(dict(target.calls)[each.name], plan.secrets) for each in plan.classes]
+            site.has_answered = True
+        elif own := target.command or target.app:
+            if own not in self._running:
+                ports = {route.name: proxy.port for route, proxy in site.proxies.items()}
+                self._running[own] = (
+                    RunningApp(own, plan.secrets) if isinstance(own, Held) else RunningCommand(permit, own, ports)
+                )
+            site.command = self._running[own]
+            site.target = replace(target, port=site.command.port)
+        return site
 
     def stop(self) -> list[str]:
         """What went wrong in stopping them."""
         running, self._running = self._running.values(), {}
-        return [
-            f"The target's stop command failed. Its output:\n{each.output()}" for each in running if not each.stop()
-        ]
+        failed = [each for each in running if not each.stop()]
+        while self._proxies:
+            self._proxies.popitem()[1].stop()
+        return [f"The target's stop command failed. Its output:\n{each.output()}" for each in failed]

@@ -49,6 +49,16 @@ class Stop:
                 number, handler = _handlers_before.popitem()
                 signal.signal(number, signal.SIG_DFL if handler is None else handler)
 
+    @contextmanager
+    def after(self, seconds: float, by: str) -> Iterator[None]:
+        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self.ask, [by])
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
     async def cancelling(self, work: Coroutine[Any, Any, Value]) -> Value:
         """For work that has nothing to wind down."""
         task = asyncio.create_task(work)

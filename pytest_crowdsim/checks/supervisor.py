@@ -15,6 +15,7 @@ from ..engine.filling import tag_of
 from ..judge import fault
 from ..judge.ledger import Ledger
 from ..judge.rulings import Evidence, has_answered
+from ..model.faults import PHASES
 from ..model.histogram import Histogram
 from ..model.plan import Plan, Segment, Target
 from ..model.progress import Progress
@@ -39,6 +40,8 @@ class Supervisor:
         self.began_s: float | None = None  # the Unix time at which the run's clock read 0
         self.answered = False  # outside the steps
         self.death: Callable[[], str | None] = lambda: None  # of the target's command
+        self.on_pulse: Callable[[Pulse], object] = lambda _pulse: None
+        self.on_ending: Callable[[], object] = lambda: None  # when a round is cut short
         self.signups: list[str] = []
         self.notes: list[str] = []
         self._crew, self._setting, self._slices = crew, setting, slices
@@ -51,6 +54,10 @@ class Supervisor:
     @property
     def halted(self) -> bool:
         return bool(self.spoilt) or self._setting.stop.asked()
+
+    @property
+    def now_s(self) -> float:
+        return self._crew.now_s
 
     @property
     def next_start_s(self) -> float:
@@ -85,6 +92,7 @@ class Supervisor:
                 self._show(news, () if enough or stopped else segments, stage)
             if not stopped and (self.halted or (enough and not patient)):
                 stopped = True
+                self.on_ending()
                 crew.stop()
             elif enough and not eased:
                 eased = True
@@ -114,6 +122,7 @@ class Supervisor:
 
     def _take(self, pulse: Pulse) -> None:
         self.ledger.add(pulse)
+        self.on_pulse(pulse)
         self.signups += pulse.signups
         if pulse.worker == 0:
             busy_s, total_s = self._meter.read()
@@ -142,6 +151,7 @@ class Supervisor:
             if place.class_index != SESSIONS:
                 latency.add(tally.latency)
         left_s = None if stage else segments[-1].end_s - pulse.at_s
+        stage = stage or (PHASES[segment.index] if self.plan.faults and segment.index >= 0 else None)
         stage = stage or ("warm-up" if segment.index < 0 else f"step {segment.index + 1}/{segments[-1].index + 1}")
         return self._setting.show(
             Progress(stage, segment.rate_rps, latency.percentile_ms(0.95), self._failed, left_s, self.plan.shape)

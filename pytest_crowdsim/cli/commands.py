@@ -83,7 +83,7 @@ def load(
     as_json: JsonSwitch = False,
     dry_run: DrySwitch = False,
 ) -> int:
-    """Send a steady rate or a ramp, search for the knee, or compare two targets; and judge it."""
+    """Send a steady rate or a ramp, search for the knee, compare two targets or inject faults; and judge it."""
     from .checking import Manner, check
 
     options = options_from(flags)

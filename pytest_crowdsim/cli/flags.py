@@ -20,7 +20,7 @@ RUNNING = Group.create_ordered("Running")
 OVERRIDE = Group.create_ordered("Override", help_formatter="plain")  # a column would break its long flag in two
 _METAVARS = {
     "RPS": "rate start peak warmup_peak recalibrate_floor",
-    "TIME": "duration ramp_up step_dur hold warmup abort_delay timeout certify_hold",
+    "TIME": "duration healthy ramp_up step_dur hold warmup abort_delay timeout certify_hold",
     "N": "users steps concurrency workers seed pool_sample retry_discards",
     "NAME": "check target baseline candidate server_metrics_label",
     "PATH": "unix_socket server_metrics",
@@ -31,7 +31,7 @@ _METAVARS = {
 }
 _GROUPS = {
     _WHAT: "check kind target base_url insecure http2 unix_socket skip_classes rsc_mode shape pool_sample",
-    _PACE: "rate users duration ramp_up start peak steps step_dur hold warmup warmup_peak arrivals",
+    _PACE: "rate users duration healthy ramp_up start peak steps step_dur hold warmup warmup_peak arrivals",
     _LIMITS: "max_p95 max_5xx abort_delay timeout",
     _KINDS: "precision baseline candidate tolerance",
     _FURTHER: "recalibrate recalibrate_floor certify certify_hold retry_discards",

@@ -40,9 +40,15 @@ class Actions:
         script = self.scripts[index]
         if script.spec.kind == "login" and self.accounts:
             return (yield from self.accounts.login(script, due, cell))
-        visitor = Visitor(self._supplies[index](draw, numbers), None)
+        reply, fault = yield from self.attempt(index, due, cell, draw, numbers)
+        return record(cell, due, reply, fault)
+
+    def attempt(
+        self, index: int, due: float, cell: Cell, draw: int, numbers: Numbers
+    ) -> Steps[tuple[Reply, int | str | None]]:
+        script, visitor = self.scripts[index], Visitor(self._supplies[index](draw, numbers), None)
         reply = yield from self.request(script, visitor, due, cell, draw)
-        return record(cell, due, reply, script.inspector.fault(reply, visitor.values))
+        return reply, script.inspector.fault(reply, visitor.values)
 
     def request(
         self, script: Script, visitor: Visitor, due: float, cell: Cell, draw: int, path: str | None = None

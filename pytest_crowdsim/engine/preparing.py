@@ -6,6 +6,7 @@ from ..model.plan import Segment, Target
 from ..model.slices import SESSIONS
 from .actions import Actions
 from .client import Client
+from .disturbing import Disturber
 from .filling import Numbers
 from .flows import Flow, Flows, Steps
 from .lane import Arrival
@@ -38,6 +39,8 @@ class Preparer:
         self._numbering = Numbering(plan) if plan.scripted else None
         self._calendar = Calendar(recorder)
         self._actions = Actions(setup, clients, flows)
+        self._disturber = Disturber(plan, self._actions, self._calendar) if plan.faults else None
+        self._epoch = 0.0
         self._sessions = plan.journey and Sessions(setup, plan.journey, self._actions, flows, self._calendar)
 
     @property
@@ -50,6 +53,7 @@ class Preparer:
 
     def arrivals(self, order: Go) -> Iterator[list[Arrival]]:
         makers, moduli = self._makers, self._moduli
+        self._epoch = order.epoch
         self._calendar.begin(order.epoch, order.segments)
         for segment in order.segments:
             start = order.epoch + segment.start_s
@@ -72,6 +76,9 @@ class Preparer:
 
     def _arrival(self, segment: Segment, due: float, cells: Cells, index: int, draw: int, numbers: Numbers) -> Arrival:
         steps: Steps[None]
+        if self._disturber and (faults := self._disturber.drawn(due - self._epoch, draw)):
+            steps = self._disturber.arrival(faults, segment.index, index, due, draw, numbers)
+            return due, cells[index], b"", Flow(self._flows, steps, due, measured=False)
         if self._plain[index]:
             return due, cells[index], self._makers[index](draw % self._moduli[index]), None
         if segment.signs_in and self._actions.accounts:

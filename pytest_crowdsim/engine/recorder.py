@@ -100,6 +100,6 @@ class Calendar:
             self._cells = self._recorder.cells(segment.index, part, second, max(due, self._until))
         return self._cells
 
-    def apart(self, segment: int, now: float) -> Cells:
+    def apart(self, segment: int, now: float, part: int = PARTS) -> Cells:
         """For what ends now, and belongs to a step that may be long over."""
-        return self._recorder.cells(segment, PARTS, math.floor(now - self._epoch), now)
+        return self._recorder.cells(segment, part, math.floor(now - self._epoch), now)

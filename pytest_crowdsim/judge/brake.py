@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..model import words
+from ..model.faults import INJECTED_ERRORS
 from ..model.plan import Plan, Segment
-from ..model.slices import SESSIONS, Pulse
+from ..model.slices import INJECTED, SESSIONS, Pulse
 from ..model.summary import BrakeTrip
 from .chance import SLOW_SHARE, exceeds, exceeds_beyond_chance
 
@@ -53,7 +54,10 @@ class Brake:
             counted = place.segment >= 0 and place.class_index != SESSIONS
             for watch in (*self._by_class[place.class_index], *self._by_class[None]) if counted else ():
                 slow = watch.metric == "max_p95_ms"
-                if bad := tally.net_latency.count_above(watch.limit) if slow else tally.failed:
+                bad = tally.net_latency.count_above(watch.limit) if slow else tally.failed
+                if place.part == INJECTED:  # of these, only a failure that we did not cause is the target's
+                    bad = 0 if slow else bad - sum(tally.failures[name] for name in INJECTED_ERRORS)
+                if bad:
                     watch.bad[place.segment] += bad
                 watch.ended += tally.sent
         overdue: dict[int | None, Counter[int]] = defaultdict(Counter)  # by class, then step

@@ -26,6 +26,8 @@ ERRORS = {
     "no_token": "got an answer with no usable token or session cookie",
     "no_account": "had no account left, since each one's password was refused",
     "sign_in": "had no token, since signing in failed",
+    "injected_abort": "were aborted by our own fault",
+    "injected_drop": "were lost by our own fault",
     "logout": "signed in but could not sign out",
 }
 

@@ -4,6 +4,7 @@ import ipaddress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from .faults import Fault, ProxyRoute
 from .held import Held
 from .journey import Journey
 from .scripts import Check, Extract, Feeder, Fills, JsonPath
@@ -14,7 +15,7 @@ LEAST_BLOCKS = 6  # of a comparison
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 
 Headers = tuple[tuple[str, str], ...]
-Kind = Literal["probe", "discover", "load", "knee", "compare"]
+Kind = Literal["probe", "discover", "load", "knee", "compare", "chaos"]
 
 
 def is_loopback(host: str) -> bool:
@@ -46,6 +47,7 @@ class Target:
     app: Held | None = None
     calls: tuple[tuple[str, Held], ...] = ()  # by class
     hosts: tuple[str, ...] = ()  # that its own code says it reaches
+    proxies: tuple[ProxyRoute, ...] = ()  # in front of its dependencies
     host_header: str | None = None
     bypass: tuple[str, int] | None = None
     unix_socket: str | None = None
@@ -261,6 +263,8 @@ class Plan:
     feeders: tuple[Feeder, ...] = ()
     auth: Auth | None = None
     discovery: "Discovery | None" = None
+    faults: tuple[Fault, ...] = ()
+    recovery_expectations: tuple[Expectation, ...] = ()
     search: Search | None = None
     turns: Turns | None = None
     tolerance: float = 0.1
@@ -308,7 +312,8 @@ class Plan:
 
     @property
     def scripted(self) -> bool:
-        return bool(self.journey) or any(each.scripted for each in self.classes)
+        disturbed = any(each.layer == "client" for each in self.faults)
+        return bool(self.journey) or disturbed or any(each.scripted for each in self.classes)
 
     @property
     def shape(self) -> str:
@@ -335,7 +340,7 @@ class Plan:
         return (self.turns.baseline, self) if self.turns else (self,)
 
     def as_probe(self) -> "Plan":
-        without_load = replace(self, segments=(), search=None, turns=None, follow_ups=FollowUps(), auth=None)
+        without_load = replace(self, segments=(), faults=(), search=None, turns=None, follow_ups=FollowUps(), auth=None)
         return replace(without_load, kind="probe", check=None, workload="")
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .comparison import Comparison
+from .faults import ChaosFigures
 from .plan import Slo
 from .verdict import WITHOUT_FIGURES, Verdict
 
@@ -204,7 +205,7 @@ class Result:
 
 @dataclass(kw_only=True)
 class LoadResult(Counts, Result):
-    kind: Literal["load", "knee", "compare"] = "load"
+    kind: Literal["load", "knee", "compare", "chaos"] = "load"
     shape: str = "mix"
     workload: str = ""
     pools: dict[str, str] = field(default_factory=dict)
@@ -233,6 +234,7 @@ class LoadResult(Counts, Result):
     curve: list[tuple[float, float]] = field(default_factory=list)  # percentile, ms
     timeline: list[Moment] = field(default_factory=list)
     users: Users | None = None
+    chaos: ChaosFigures | None = None
     comparison: Comparison | None = None
     follow_ups: list[FollowUp] = field(default_factory=list)
     server_metrics: list[ServerSeries] = field(default_factory=list)
@@ -246,6 +248,10 @@ class LoadResult(Counts, Result):
     def quoted_step(self) -> StepFigures | None:
         """The step that the verdict rests on. Over a whole ramp, its easy steps would hide a slow class."""
         usable = [step for step in self.per_step if step.has_latency]
+        if self.chaos and len(usable) > 1:
+            missed = [each.outcome == "missed" for each in self.chaos.phases]
+            step = self.per_step[missed.index(True) if any(missed) else 1]
+            return step if step.has_latency else usable[-1]
         if self.kind == "knee" and (held := [step for step in usable if step.state == "clean" and step.sustained]):
             standing = [step for step in held if step.requested_rps == self.knee.clean_rps]
             return (standing or held)[-1]

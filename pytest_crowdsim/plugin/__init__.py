@@ -8,10 +8,11 @@ import pytest
 from . import bytecode, hookspecs, options
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Generator, Iterator
 
     from ..api.functions import Crowdsim
     from ..api.run import Run
+    from ..targets.proxy import Proxy
 
 _FIXTURES = frozenset({"crowdsim", "crowdsim_probe", "crowdsim_load", "crowdsim_compare"})
 
@@ -24,6 +25,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     options.add(parser)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> "Generator[None, Any, Any]":
+    if config.option.crowdsim_recipe is not None:
+        from .recipes import ask_for_workers
+
+        ask_for_workers(config)
+    return (yield)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     bytecode.prefer_installed(config)
     from .running import Running
@@ -34,6 +44,10 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(Running(config), "crowdsim-running")
     if not hasattr(config, "workerinput"):
         config.pluginmanager.register(Verdicts(config), "crowdsim-verdicts")
+    if config.option.crowdsim_recipe is not None:
+        from .recipes import Cooking
+
+        config.pluginmanager.register(Cooking(config), "crowdsim-recipe")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -54,7 +68,7 @@ def pytest_itemcollected(item: pytest.Item) -> None:
 
 @pytest.fixture(scope="session")
 def crowdsim() -> "Crowdsim":
-    """Capacity checks: `probe`, `load`, `find_knee` and `compare`, and their awaitable forms under `aio`."""
+    """Capacity checks: `probe`, `load`, `find_knee`, `compare` and `chaos`, and their awaitable forms under `aio`."""
     from ..api.functions import Crowdsim
 
     return Crowdsim()
@@ -76,6 +90,15 @@ def crowdsim_load(crowdsim: "Crowdsim") -> "Callable[..., Run]":
 def crowdsim_compare(crowdsim: "Crowdsim") -> "Callable[..., Any]":
     """The same as `crowdsim.compare`."""
     return crowdsim.compare
+
+
+@pytest.fixture
+def crowdsim_proxy() -> "Iterator[Callable[..., Proxy]]":
+    """Starts a TCP proxy to "HOST:PORT" for a chaos check to break. Point the app at its `address`."""
+    from ..api.proxies import proxy_starter
+
+    with proxy_starter() as start:
+        yield start
 
 
 @pytest.fixture

@@ -64,7 +64,8 @@ class ProfileFile(pytest.Module):
         tags = (reading.checks[name].tags if name in reading.checks else None) or []
         for tag in tags:
             self.config.addinivalue_line("markers", f"{tag}: a tag of a capacity check")
-        marks = [pytest.mark.crowdsim, *(getattr(pytest.mark, tag) for tag in tags)]
+        kind = (reading.checks[name].kind or "load") if name in reading.checks else "probe"
+        marks = [pytest.mark.crowdsim(kind=kind), *(getattr(pytest.mark, tag) for tag in tags)]
         line = reading.document.line_of(("checks", name)) or 1
         attributes: dict[str, Any] = {
             "__test__": True,

@@ -81,10 +81,18 @@ class ItemHost(Host):
 
         if self._turns:
             self._turns.be_alone()
-        with self._display() as display:
-            commands = self.shared_commands or self.commands
+        cooking = self._config.pluginmanager.get_plugin("crowdsim-recipe")
+        with self._display() as display, stop.after(cooking.left_s, cooking.limit) if cooking else nullcontext():
             yield Setting(
-                self.policy, self.archive, commands, stop, display, self._item.nodeid, on_start, self._baselines
+                self.policy,
+                self.archive,
+                self.shared_commands or self.commands,
+                stop,
+                display,
+                self._item.nodeid,
+                on_start,
+                self._baselines,
+                in_parallel=bool(cooking and cooking.recipe.parallel),
             )
 
     def begin_again(self) -> None:
@@ -162,4 +170,12 @@ class ItemHost(Host):
 def _question(plan: Plan) -> object:
     """What a pass is evidence of."""
     limits = [(each.name, each.max_p95_ms, each.max_failed_rate) for each in plan.classes]
-    return plan.segments, plan.slo, plan.expectations, plan.min_knee_rps, plan.tolerance, limits
+    return (
+        plan.segments,
+        plan.slo,
+        plan.expectations,
+        plan.min_knee_rps,
+        plan.tolerance,
+        plan.recovery_expectations,
+        limits,
+    )

@@ -22,6 +22,7 @@ def add(parser: pytest.Parser) -> None:
     flag("--crowdsim-out", metavar="DIR", help="Where runs are archived. Default: crowdsim-out under the rootdir.")
     flag("--crowdsim-strict", action="store_true", help="Exit 1 if a capacity check gave no evidence.")
     flag("--crowdsim-lenient", action="store_true", help="Never exit 1 only because a check gave no evidence.")
+    flag("--crowdsim-recipe", metavar="NAME", help="Run only the checks that this one of crowdsim_recipes selects.")
     flag("--crowdsim-save", metavar="NAME", help="Add the runs that pass to this saved baseline.")
     flag("--crowdsim-compare", metavar="NAME", help="Fail a test whose run is worse than this saved baseline.")
     anyway = "Judge by tolerance alone when the baseline has under three runs from this kind of machine."
@@ -35,6 +36,7 @@ def add(parser: pytest.Parser) -> None:
     parser.addini(
         "crowdsim_baselines", "The folder of saved baselines, under the rootdir.", default="crowdsim-baselines"
     )
+    parser.addini("crowdsim_recipes", "Lines of NAME: tags=A,B kind=load name=GLOB limit=5m parallel.", "linelist")
     parser.addini("crowdsim_strict", "Exit 1 if a capacity check gave no evidence.", "bool")
 
 

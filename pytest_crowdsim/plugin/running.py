@@ -43,7 +43,8 @@ class Running:
         return self._host
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        if not hasattr(self._config, "workerinput"):
+        cooking = self._config.pluginmanager.get_plugin("crowdsim-recipe")
+        if not hasattr(self._config, "workerinput") or (cooking and cooking.recipe.parallel):
             return
         if "pytest_crowdsim.api.functions" in sys.modules or any(map(_is_a_check, session.items)):
             from .turns import Turns

@@ -35,7 +35,7 @@ class Verdicts:
 
         terminalreporter.section("crowdsim")
         width = max((len(run["verdict"]) for _, run in self._runs), default=0)
-        for nodeid, run in self._runs:
+        for nodeid, run in self._runs if self._config.option.crowdsim_recipe is None else ():  # it has its table
             terminalreporter.write(
                 run["verdict"].ljust(width), bold=True, **{_COLOURS.get(run["verdict"], "yellow"): True}
             )

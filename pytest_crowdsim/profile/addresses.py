@@ -54,6 +54,13 @@ def parse_bypass(text: str) -> tuple[str, str, int | None]:
     return host, address, port
 
 
+def parse_upstream(text: str) -> tuple[str, int]:
+    found = re.fullmatch(r"(\[.+\]|[^:]+):([0-9]{1,5})", text.strip())
+    if not (found and _is_host(host := canonical_host(found[1])) and 0 < int(found[2]) < 65536):
+        raise ValueError('must be "host:port", such as "127.0.0.1:6379"')
+    return host, int(found[2])
+
+
 def host_of(authority: str) -> str:
     return canonical_host(re.sub(r":[0-9]+$", "", authority))
 

@@ -22,7 +22,13 @@ def expectations(expect: Expect | None) -> Iterator[Expectation]:
         yield Expectation("min_concurrent_users", expect.min_concurrent_users)
 
 
-def unsupported(selection: Selection, steps: Sequence[Segment], shares: Sequence[float]) -> Iterator[Problem]:
+def unsupported(
+    selection: Selection,
+    steps: Sequence[Segment],
+    shares: Sequence[float],
+    expect: Expect | None,
+    where: tuple[str, ...] = ("expect",),
+) -> Iterator[Problem]:
     names = [each.name or "" for each in selection.classes]
     mix = Mix(shares)
     poisson, seed = selection.options.arrivals == "poisson", selection.options.seed or 0
@@ -38,10 +44,10 @@ def unsupported(selection: Selection, steps: Sequence[Segment], shares: Sequence
             fix = "raise its weight, the rate or the duration"
             yield Problem(loc, f"{each.name} has a limit of its own but is too rare to be sent at all; {fix}")
 
-    expect, last = selection.options.expect, steps[-1]
+    last = steps[-1]
     layers = [layer.name for layer in selection.reading.block.cache_headers]
     for wanted in expectations(expect):
-        place = _place(selection, wanted)
+        place = _place(selection, wanted, where)
         if wanted.class_name is not None and wanted.class_name not in names:
             fix = words.suggestion(wanted.class_name, names)
             yield Problem(place, f"this run sends no class named {wanted.class_name}; {fix}")
@@ -66,6 +72,6 @@ def unsupported(selection: Selection, steps: Sequence[Segment], shares: Sequence
         )
 
 
-def _place(selection: Selection, wanted: Expectation) -> Loc:
+def _place(selection: Selection, wanted: Expectation, where: tuple[str, ...]) -> Loc:
     scope = () if wanted.class_name is None else ("classes", wanted.class_name)
-    return selection.place("expect", *scope, wanted.key, *filter(None, [wanted.layer]))
+    return selection.place(*where, *scope, wanted.key, *filter(None, [wanted.layer]))

@@ -14,7 +14,7 @@ from .problems import Loc, Problem
 USER_DATA_KEYS = frozenset({"headers", "env", "query", "form", "json", "body", "cookies", "equals", "extra"})
 VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _NAMED_TABLES = (("pools",), ("checks",), ("targets", "list"), ("data",))
-_LATER_KINDS = ("chaos", "people")
+_LATER_KINDS = ("people",)
 
 
 def holds_user_data(loc: Loc) -> bool:
@@ -31,9 +31,18 @@ def is_target(loc: Loc) -> bool:
     return loc == ("target",) or (len(loc) == 3 and loc[:2] == ("targets", "list"))
 
 
+def is_command(loc: Loc) -> bool:
+    of_a_fault = loc[-3:-2] == ("faults",) and loc[-1] in ("start", "stop")
+    return of_a_fault or (is_target(loc[:-1]) and loc[-1] in ("command", "stop"))
+
+
 def _is_only_shown(loc: Loc) -> bool:
     """These are printed and never sent, and nothing printed may hold a value from the environment."""
-    named = (len(loc) == 3 and loc[0] in ("classes", "cache_headers")) or loc[-3:-2] in (("check",), ("steps",))
+    named = (len(loc) == 3 and loc[0] in ("classes", "cache_headers")) or loc[-3:-2] in (
+        ("check",),
+        ("steps",),
+        ("faults",),
+    )
     return loc in (("name",), ("description",)) or (named and loc[-1] in ("name", "label"))
 
 
@@ -60,7 +69,7 @@ class Filler:
         if isinstance(value, os.PathLike):
             value = os.fspath(value)
         if isinstance(value, str):
-            if is_target(loc[:-1]) and loc[-1] in ("command", "stop"):
+            if is_command(loc):
                 return self.fill(self._split(value, loc), loc)
             return self._text(value, loc)
         if isinstance(value, list | tuple):

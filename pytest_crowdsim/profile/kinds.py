@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..model import words
 from ..model.plan import FollowUps, Search, Segment
+from .faults import fault_problems
 from .options import KINDS_OF, Options
 from .pacing import segments, turns_of
 from .problems import Problem
@@ -44,6 +45,8 @@ def kind_problems(selection: Selection) -> Iterator[Problem]:
             selection.place("hold"), "cannot be 0, since a search reports only a rate that it held; remove it"
         )
     yield from _users_problems(selection)
+    if kind == "chaos":
+        yield from fault_problems(selection)
     if kind == "compare":
         yield from _comparison_problems(selection)
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from .fault_schema import Faults
 from .values import (
     AllowList,
     Block,
@@ -21,12 +22,13 @@ from .values import (
     Tags,
 )
 
-BUILT_KINDS = ("load", "knee", "compare")
+BUILT_KINDS = ("load", "knee", "compare", "chaos")
 STEADY_KEYS = ("rate", "users", "duration", "ramp_up")
 RAMP_KEYS = ("start", "peak", "steps", "step_dur", "hold")
 # Options that only some kinds of check use.
 KINDS_OF = {
-    **dict.fromkeys(("rate", "users", "duration"), ("load", "compare")),
+    **dict.fromkeys(("rate", "users", "duration"), ("load", "compare", "chaos")),
+    **dict.fromkeys(("healthy", "faults", "recovery"), ("chaos",)),
     **dict.fromkeys(("start", "peak", "step_dur", "hold"), ("load", "knee")),
     **dict.fromkeys(("steps", "ramp_up", "recalibrate", "recalibrate_floor", "certify", "certify_hold"), ("load",)),
     **dict.fromkeys(("baseline", "candidate"), ("compare",)),
@@ -90,10 +92,18 @@ class Expect(ClassExpect):
     min_knee_rps: Rate | None = option("A step at or above this rate must be clean. Crossing above it is no failure.")
 
 
+class RecoveryBlock(Block):
+    within: StepLength | None = option("The time allowed to recover once the faults are lifted. Default: 10s.")
+    window: StepLength | None = option("How long it must then stay recovered. Default: 5s.")
+    expect: Expect | None = option("What must hold in that window. Default: the SLO.")
+
+
 class Options(Block):
     """A check. What it leaves out comes from the profile, then from the defaults."""
 
-    kind: Literal["load", "knee", "compare", "chaos", "people"] | None = option("load (default), knee or compare.")
+    kind: Literal["load", "knee", "compare", "chaos", "people"] | None = option(
+        "load (default), knee, compare or chaos."
+    )
     rate: Rate | None = option("Requests a second of one steady step.")
     users: Count | None = option("Concurrent users of a journey, in place of a rate: it is worked out from the pauses.")
     duration: StepLength | None = option("How long the steady step lasts. Default: 10s; 72s to compare.")
@@ -109,6 +119,9 @@ class Options(Block):
     baseline: Name | None = option("The target that a comparison starts from.")
     candidate: Name | None = option("The target that a comparison judges.")
     tolerance: Share | None = option("How much worse p95 may get, or a saved knee. Default: 10%.")
+    healthy: StepLength | None = option("How long a chaos check runs before any fault. Default: 5s.")
+    faults: Faults | None = option("What a chaos check breaks.")
+    recovery: RecoveryBlock | None = option("What must be true once the faults are lifted.")
     recalibrate: Switch | None = option("When no step survives, run again at half the rates, three times at most.")
     recalibrate_floor: Rate | None = option("The lowest start that recalibrating may reach. Default: 1.")
     certify: Switch | None = option("Hold a swept knee in a further run.")
@@ -134,8 +147,8 @@ class Options(Block):
 
     def over(self, lower: "Options") -> "Options":
         """These options on top of `lower`. A steady rate replaces a ramp below it, and a ramp a steady rate."""
-        mine = self.model_dump(include=set(Options.model_fields), exclude_defaults=True)
-        merged = lower.model_dump(exclude_defaults=True)
+        mine = self.model_dump(include=set(Options.model_fields), exclude_defaults=True, by_alias=True)
+        merged = lower.model_dump(exclude_defaults=True, by_alias=True)
         replaced: tuple[str, ...] = (
             RAMP_KEYS if mine.keys() & {"rate", "users"} else STEADY_KEYS if mine.keys() & RAMP_KEYS else ()
         )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..model import words
 from ..model.plan import Segment
-from .options import RAMP_KEYS, Options
+from .options import RAMP_KEYS, Options, RecoveryBlock
 from .problems import Problem
 from .selection import Selection
 from .traffic_schema import ClassBlock
@@ -14,6 +14,7 @@ from .traffic_schema import ClassBlock
 DEFAULT_START_RPS, DEFAULT_PEAK_RPS, DEFAULT_STEPS = 15.0, 60.0, 4
 DEFAULT_DURATION_S, DEFAULT_STEP_S, DEFAULT_HOLD_S, LONGEST_ABORT_DELAY_S = 10.0, 60.0, 120.0, 30.0
 DEFAULT_COMPARISON_S, USUAL_BLOCKS, TURN_S, ARRIVALS_PER_TURN = 72.0, 9, 2.0, 100
+HEALTHY_S, WITHIN_S, WINDOW_S = 5.0, 10.0, 5.0
 MOST_STAIRS, SHORTEST_STAIR_S = 100, 0.05
 MOST_STEPS_BY_CLASSES = 20_000
 
@@ -63,6 +64,17 @@ def _steps(options: Options, peak: float) -> Iterator[tuple[float, float, Litera
     if options.kind == "compare":
         turn_s, blocks = turns_of(options)
         yield peak, 2 * blocks * turn_s, "sustained"
+        return
+    if options.kind == "chaos":
+        recovery, faults = options.recovery or RecoveryBlock(), options.faults or ()
+        faulty_s = options.duration or max((each.at + (each.for_ or DEFAULT_DURATION_S) for each in faults), default=1)
+        for duration_s in (
+            options.healthy or HEALTHY_S,
+            faulty_s,
+            recovery.within or WITHIN_S,
+            recovery.window or WINDOW_S,
+        ):
+            yield peak, duration_s, "sustained"
         return
     if options.kind == "knee":
         yield options.start or min(DEFAULT_START_RPS, peak), options.step_dur or TURN_S, "swept"

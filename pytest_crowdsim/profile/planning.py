@@ -10,6 +10,7 @@ from ..model.errors import UsageError
 from ..model.plan import Allowance, CacheLayer, Plan, RequestClass, Slo, Turns
 from . import pacing
 from .expectations import expectations
+from .faults import planned_faults
 from .kinds import follow_ups_of, search_of
 from .options import Overrides
 from .problems import Problem, ProfileError
@@ -176,6 +177,7 @@ def _with_load(plan: Plan, selection: Selection) -> Plan:
     ]  # fmt: skip
     steps = [segment for segment in segments if segment.role != "warmup"]
     kind: Any = options.kind or "load"
+    faults = planned_faults(selection, steps) if kind == "chaos" else ()
     search = search_of(options, steps) if kind == "knee" else None
     paced: list[object] = [astuple(segment)[:5] for segment in segments]
     random_rsc = [not each.rsc.hashes for each in plan.classes if each.rsc]
@@ -185,6 +187,11 @@ def _with_load(plan: Plan, selection: Selection) -> Plan:
         check=selection.check if selection.reading.block.checks else None,
         segments=segments,
         search=search,
+        faults=faults,
+        recovery_expectations=tuple(expectations(options.recovery.expect if options.recovery else None)),
+        secrets=plan.secrets.including(
+            s for each in faults if each.commands for s in command_secrets((*each.commands[0], *each.commands[1]), {})
+        ),
         tolerance=plan.tolerance if options.tolerance is None else options.tolerance,
         follow_ups=follow_ups_of(options),
         series_file=selection.overrides.server_metrics,

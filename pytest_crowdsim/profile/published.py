@@ -13,11 +13,11 @@ from ..model.held import Held
 from ..model.plan import RequestClass
 from ..model.secrets import MASK, Secrets
 from .document import is_comment
-from .filling import VARIABLE, holds_user_data, is_target
+from .filling import VARIABLE, holds_user_data, is_command
 from .problems import Loc
 from .profile import Reading
 
-_PRIVATE_KEYS = frozenset({"auth", "journey", "discover", "signup", "hashes", "check", "files"})
+_PRIVATE_KEYS = frozenset({"auth", "journey", "discover", "signup", "hashes", "check", "files", "proxies"})
 _CREDENTIAL_FLAG = re.compile(r"pass|secret|token|key|auth|credential", re.IGNORECASE)
 _URL_PATH = re.compile(r"://[^/]*(/[^?#]*[^/?#])")
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/]+)@")
@@ -37,10 +37,11 @@ def published_profile(reading: Reading) -> dict[str, Any]:
         if loc[:1] == ("pools",) and len(loc) == 2:
             entries = reading.pools.get(str(loc[1]), [])
             return {"size": len(entries), "fingerprint": fingerprint("\n".join(map(str, entries)))}
-        if callable(value):
+        if callable(value) or hasattr(value, "__enter__"):
             return Held.of(value).name
-        is_command = bool(loc) and loc[-1] in ("command", "stop") and is_target(loc[:-1])
-        private = private or is_command or loc in faulty or holds_user_data(loc) or bool(_PRIVATE_KEYS & {*loc[-1:]})
+        private = (
+            private or is_command(loc) or loc in faulty or holds_user_data(loc) or bool(_PRIVATE_KEYS & {*loc[-1:]})
+        )
         if isinstance(value, Mapping):
             kept = (key for key in value if holds_user_data(loc) or not is_comment(key))
             return {str(key): show(value[key], (*loc, str(key)), private) for key in kept}
@@ -85,7 +86,7 @@ def secrets_of(
         pieces += _texts(auth.fields.extra)
     whole += [password for _, password in islice(accounts, _PATHS_SEARCHED)]
     for loc, values in reading.from_environment.items():
-        if loc[0] not in ("checks", "slo", "safety"):
+        if loc[0] not in ("checks", "slo", "safety") or ("faults" in loc[:3] and is_command(loc[:-1])):
             whole += values
             whole += [path for value in values for path in _URL_PATH.findall(value)]
     return Secrets().including(whole).including(piece for piece in pieces if len(piece) >= _TELLING_LENGTH)

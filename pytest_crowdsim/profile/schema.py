@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
+from .fault_schema import Proxies
 from .options import Connections, Options, SloBlock, option
 from .traffic_schema import AuthBlock, ClassBlock, DiscoverBlock, Feeders, JourneyBlock
 from .values import (
@@ -102,6 +103,7 @@ class ProfileBlock(Block):
     slo: SloBlock = Field(default_factory=SloBlock)
     safety: SafetyBlock = Field(default_factory=SafetyBlock)
     data: Feeders = option("A name to a file of rows that fill {placeholders}.", {})
+    proxies: Proxies = option("A name to the HOST:PORT of a dependency, for a chaos check to break.", {})
     auth: AuthBlock | None = option("How login and authed classes sign in.")
     journey: JourneyBlock | None = option("What a session does, for checks with shape: journey.")
     discover: DiscoverBlock = Field(default_factory=DiscoverBlock)

@@ -10,6 +10,7 @@ from ..model.plan import Command, Target
 from ..model.urls import encode_path
 from .addresses import Url, host_of, parse_base_url, parse_bypass
 from .calls import calls_by_class
+from .faults import routes
 from .schema import TargetBlock
 from .selection import Selection
 
@@ -57,6 +58,7 @@ def target_of(selection: Selection, block: TargetBlock, url: Url) -> Target:
         prefix=encode_path(url.path.rstrip("/")),
         name=selection.target_name,
         command=command,
+        proxies=tuple(routes(selection.reading.block).values()),
         app=None if block.app is None else Held.of(block.app, str(folder)),
         calls=tuple((name, Held.of(each, str(folder))) for name, each in calls.items()),
         hosts=tuple(host_of(each.rpartition("//")[2].partition("/")[0].rpartition("@")[2]) for each in declared),

@@ -87,7 +87,19 @@ def _fix_for_unknown(root: type[BaseModel], loc: Loc) -> str:
     model = next(_models_in(annotation))
     key = str(loc[-1])
     for name, child in _fields(model).items():
-        inside = name not in ("checks", "auth", "journey", "signup", "check", "data", "files", "extract")
+        inside = name not in (
+            "checks",
+            "auth",
+            "journey",
+            "signup",
+            "check",
+            "data",
+            "files",
+            "extract",
+            "faults",
+            "recovery",
+            "proxies",
+        )
         if inside and any(key in _fields(inner) for inner in _models_in(child.annotation)):
             return f"it belongs under {name}"
     return words.suggestion(key, _fields(model))

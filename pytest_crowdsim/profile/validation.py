@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..model.faults import FAULTS
 from .expectations import unsupported
+from .faults import proxy_problems
 from .kinds import kind_problems
 from .options import BUILT_KINDS
 from .pacing import asked_peak, pacing_problems, rates_at_peak, segments
@@ -27,7 +29,7 @@ def for_run(selection: Selection, with_load: bool) -> Findings:
             findings.errors.append(problem)
         elif not problem.unset:
             findings.warnings.append(problem)
-    of_sides = [problem for side in sides for problem in side.problems()]
+    of_sides = [problem for side in sides for problem in (*side.problems(), *proxy_problems(side))]
     for problem in (*of_sides, *(_load_problems(selection) if with_load else ())):
         (findings.warnings if problem.warning else findings.errors).append(problem)
     return findings
@@ -54,4 +56,9 @@ def _load_problems(selection: Selection) -> Iterator[Problem]:
     if selection.classes and all(problem.warning for problem in problems):
         rates = rates_at_peak(selection.classes, asked_peak(options))
         steps = [segment for segment in segments(options, selection.classes) if segment.role != "warmup"]
-        yield from unsupported(selection, steps, [rate / sum(rates) for rate in rates])
+        shares = [rate / sum(rates) for rate in rates]
+        yield from unsupported(
+            selection, steps[: FAULTS + 1] if options.kind == "chaos" else steps, shares, options.expect
+        )
+        if options.recovery and options.recovery.expect:
+            yield from unsupported(selection, steps, shares, options.recovery.expect, ("recovery", "expect"))

@@ -29,7 +29,7 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
-def _seconds(value: Any) -> float:
+def seconds(value: Any) -> float:
     if hasattr(value, "total_seconds"):
         return float(value.total_seconds())
     if isinstance(value, str) and value.strip() and not _AMOUNT.sub("", value).strip():
@@ -48,7 +48,7 @@ def _long_enough(seconds: float) -> float:
 
 def _milliseconds(value: Any) -> Any:
     with_unit = hasattr(value, "total_seconds") or (isinstance(value, str) and _AMOUNT.match(value))
-    return _seconds(value) * 1000 if with_unit else _not_a_switch(value)
+    return seconds(value) * 1000 if with_unit else _not_a_switch(value)
 
 
 def _share(value: Any) -> float:
@@ -124,8 +124,8 @@ def _or_text(kind: str, **keywords: Any) -> WithJsonSchema:
 
 _NUMBER = BeforeValidator(_not_a_switch)
 
-Pause = Annotated[float, Field(ge=0, le=MOST_SECONDS), BeforeValidator(_seconds), _or_text("number", minimum=0)]
-Duration = Annotated[float, Field(gt=0, le=MOST_SECONDS), BeforeValidator(_seconds), _or_text("number", minimum=0)]
+Pause = Annotated[float, Field(ge=0, le=MOST_SECONDS), BeforeValidator(seconds), _or_text("number", minimum=0)]
+Duration = Annotated[float, Field(gt=0, le=MOST_SECONDS), BeforeValidator(seconds), _or_text("number", minimum=0)]
 StepLength = Annotated[Duration, AfterValidator(_long_enough)]
 Milliseconds = Annotated[float, Field(gt=0), BeforeValidator(_milliseconds), _or_text("number", minimum=0)]
 PauseMs = Annotated[float, Field(ge=0, le=3_600_000), BeforeValidator(_milliseconds), _or_text("number", minimum=0)]

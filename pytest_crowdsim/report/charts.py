@@ -36,9 +36,10 @@ def _drawn(result: LoadResult, step: StepFigures) -> Iterator[tuple[str, Canvas,
     key, steps, timeline = f"cs{result.run_id}", tables.steps(result), tables.timeline(result)
     if result.kind == "knee":
         yield "Rates tried", _rates_tried(f"{key}i", result), steps
-    if result.kind != "compare":
+    if result.kind not in ("compare", "chaos"):
         yield "Latency by rate", _latency_by_rate(f"{key}a", result), steps
         yield "Requested against delivered", _delivery(f"{key}b", result), steps
+    if result.kind != "compare":
         yield "Latency over time", _latency_over_time(f"{key}c", result), timeline
         yield "Throughput over time", _throughput(f"{key}d", result), timeline
     for number, series in enumerate(result.server_metrics):
@@ -147,7 +148,7 @@ def _latency_over_time(key: str, result: LoadResult) -> Canvas:
     moments = result.timeline
     values = [getattr(moment, pen.name) for moment in moments for pen in PERCENTILES]
     plot = _latency_plot(key, _time(result), result, values)
-    _mark_partial(plot, result)
+    _mark_events(plot, result)
     pens = [replace(pen, shape=None) for pen in PERCENTILES]
     for pen in pens:
         plot.series([((each.start_ms + each.end_ms) / 2000, getattr(each, pen.name)) for each in moments], pen)
@@ -160,7 +161,7 @@ def _throughput(key: str, result: LoadResult) -> Canvas:
     rates = [rate for each in moments for rate in (each.ok_rps, each.failed_rps)]
     highest = max([*rates, *(step.requested_rps for step in result.per_step)])
     plot = Plot(key, _time(result), scales.linear(words.in_units("Rate (req/s)", result.shape), highest * 1.05))
-    _mark_partial(plot, result)
+    _mark_events(plot, result)
     requested, ok, failed = Pen("requested", "grey", "7 3"), Pen("ok", "blue"), Pen("failed", "red", "2 3")
     asked: list[tuple[float, float | None]] = []
     for step in result.per_step:
@@ -178,8 +179,17 @@ def _time(result: LoadResult) -> scales.Scale:
     return scales.elapsed(result.per_step[-1].end_ms / 1000)
 
 
-def _mark_partial(plot: Plot, result: LoadResult) -> None:
-    if (last := result.per_step[-1]).partial:
+def _mark_events(plot: Plot, result: LoadResult) -> None:
+    if chaos := result.chaos:
+        for phase, step in zip(chaos.phases, result.per_step, strict=False):
+            plot.divider(step.start_ms / 1000, step.end_ms / 1000, phase.name)
+        for event in chaos.events:
+            if event.start_ms is not None:
+                plot.band(event.start_ms / 1000, (event.end_ms or event.start_ms) / 1000, "", "red")
+        if chaos.recovery_ms:
+            lifted_s = max(each.end_ms or 0 for each in chaos.events) / 1000
+            plot.band(lifted_s, lifted_s + chaos.recovery_ms / 1000, "", "amber")
+    elif (last := result.per_step[-1]).partial:
         plot.band(last.start_ms / 1000, last.end_ms / 1000, "partial step", "grey")
 
 

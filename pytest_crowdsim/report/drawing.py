@@ -158,6 +158,13 @@ class Plot(Canvas):
         self.line([(self.LEFT, y), (self.RIGHT, y)], Pen("", "red", "8 4"), 1.5)
         self.text(self.LEFT + 6, y - 9, words, ink="red")
 
+    def divider(self, start: float, end: float, words: str) -> None:
+        left, right = self.at(start, 0)[0], self.at(end, 0)[0]
+        self.line([(right, self.TOP), (right, self.BOTTOM)], Pen("", "grey", "3 3"), 1)
+        self.text(
+            (left + right) / 2, self.TOP - 7, shortened(words, max(2, int((right - left) / CHARACTER_WIDTH))), "middle"
+        )
+
     def band(self, start: float, end: float, words: str, ink: str) -> None:
         left, right = self.at(start, 0)[0], self.at(end, 0)[0]
         self.box((left, self.TOP), right - left, self.BOTTOM - self.TOP, Pen("", ink, hatch="stripes"), 0.25)

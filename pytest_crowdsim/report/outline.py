@@ -39,7 +39,7 @@ def findings(result: Result) -> list[Finding]:
     found.append(verdict)
     if result.aborted_by and result.has_figures:
         found.append(Finding("Brake", words.sentence(result.aborted_by.reason)))
-    if result.has_figures and result.kind != "compare":
+    if result.has_figures and result.kind not in ("compare", "chaos"):
         found.append(Finding("Knee", knee(result)))
     if result.users:
         found.append(Finding("Users", f"{result.users.reason} Think time: {result.users.think_time}."))
@@ -73,6 +73,16 @@ def headlines(result: Result) -> list[tuple[str, str, str]]:
         (f"Change in {each.name}", each.by(each.change or 0), each.interval or "noise unknown")
         for each in (deciding or usual)[:1]
     ]
+    if chaos := result.chaos:
+        took = "did not" if chaos.recovery_ms is None else words.duration(round(chaos.recovery_ms / 1000, 2))
+        lead = [("Time to recover", took, f"limit {words.duration(chaos.within_ms / 1000)}")]
+        return [
+            *lead,
+            *(
+                (f"Failed, {phase.name}", words.share(each.failed_rate), f"p95 {words.ms(each.p95)}")
+                for phase, each in zip(chaos.phases, result.per_step, strict=False)
+            ),
+        ]
     return [
         *lead,
         (
@@ -95,6 +105,7 @@ def figure_tables(result: Result) -> list[Table]:
     elif isinstance(result, LoadResult) and result.per_step:
         step = result.quoted_step if result.has_figures else None
         found = [tables.changes(result.comparison)] if result.comparison else []
+        found += [tables.phases(result), tables.faults(result)] if result.chaos else []
         found += [tables.steps(result), tables.follow_ups(result), tables.expectations(result)]
         found.append(tables.server(result, result.server_metrics))
         outcomes = tables.outcomes(result)

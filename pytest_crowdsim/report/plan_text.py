@@ -71,6 +71,8 @@ def _in_turns(plan: Plan, turns: Turns) -> str:
 def _further(plan: Plan) -> Iterator[str]:
     if plan.journey:
         yield f"A session makes about {words.number(plan.fan_out)} requests. Think time: {plan.journey.think}."
+    for fault in plan.faults:
+        yield f"From {words.duration(fault.start_s)} to {words.duration(fault.end_s)}: {fault.name}."
     if plan.elsewhere:
         yield f"It also contacts {words.listed(each.origin for each in plan.elsewhere)}."
     if any(each.kind == "signup" for each in plan.classes):

@@ -144,6 +144,21 @@ def blocks(comparison: Comparison) -> Table:
     return Table("p95 by block", ["Block", "Baseline", "Candidate"], rows)
 
 
+def phases(result: LoadResult) -> Table:
+    rows = [
+        [phase.name, words.duration((step.end_ms - step.start_ms) / 1000), words.share(step.failed_rate),
+         words.ms(step.p95) if step.has_latency else "withheld", phase.judged_by, phase.outcome]
+        for phase, step in zip(result.chaos.phases if result.chaos else (), result.per_step, strict=False)
+    ]  # fmt: skip
+    return Table("Phases", ["Phase", "For", "Failed", "p95", "Judged by", "Outcome"], rows, (0, 4, 5))
+
+
+def faults(result: LoadResult) -> Table:
+    events = result.chaos.events if result.chaos else []
+    rows = [[each.name, each.when, "yes" if each.touched else each.problem or "no"] for each in events]
+    return Table("Faults", ["Fault", "When", "Took effect"], rows, (0, 1, 2))
+
+
 def follow_ups(result: LoadResult) -> Table:
     names = {"recalibrate": "to recalibrate", "certify": "to certify", "retry": "discarded, and repeated"}
     rows = [

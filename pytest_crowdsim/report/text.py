@@ -35,7 +35,7 @@ def evidence(result: Result, report: Path | None) -> str:
 
 def full(result: Result, report: Path | None) -> str:
     parts = [f"{outline.VERDICT_NAMES[result.verdict].upper()}  {result.reason}"]
-    if isinstance(result, LoadResult) and result.has_figures and len(result.per_step) > 1:
+    if isinstance(result, LoadResult) and result.has_figures and len(result.per_step) > 1 and not result.chaos:
         parts.append(f"Knee: {outline.knee(result)}")
     parts += [
         f"{each.heading}: {each.text}"

@@ -9,7 +9,11 @@ import subprocess
 import sys
 import threading
 from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
 
 from ..model.errors import MissingPrerequisite
 from ..model.plan import Command, Permit
@@ -30,9 +34,9 @@ def program_path(name: str, cwd: str, env: dict[str, str], secrets: Secrets) -> 
 
 
 class RunningCommand:
-    def __init__(self, permit: Permit, command: Command) -> None:
-        plan = permit.plan
-        with socket.create_server((plan.target.host, 0)) as listener:
+    def __init__(self, permit: Permit, command: Command, proxy_ports: Mapping[str, int] | None = None) -> None:
+        plan, self._proxy_ports = permit.plan, proxy_ports or {}
+        with socket.create_server(("127.0.0.1", 0)) as listener:
             self.port: int = listener.getsockname()[1]
         self._secrets = plan.secrets
         self._launcher = bool(command.stop_argv)
@@ -40,6 +44,11 @@ class RunningCommand:
         argv, stop = ([self._filled(word) for word in words] for words in (command.argv, command.stop_argv))
         for words in filter(None, (argv, stop)):
             words[0] = program_path(words[0], command.cwd, env, plan.secrets)
+        self._job = json.dumps({"argv": argv, "stop": stop, "cwd": command.cwd, "env": env})
+        self._lines: deque[str] = deque(maxlen=KEPT_LINES)
+        self._launch()
+
+    def _launch(self) -> None:
         self._keeper = subprocess.Popen(
             [sys.executable, "-P", str(Path(__file__).with_name("keeper.py"))],
             stdin=subprocess.PIPE,
@@ -50,12 +59,7 @@ class RunningCommand:
             start_new_session=True,
         )
         assert self._keeper.stdin
-        print(
-            json.dumps({"argv": argv, "stop": stop, "cwd": command.cwd, "env": env}),
-            file=self._keeper.stdin,
-            flush=True,
-        )
-        self._lines: deque[str] = deque(maxlen=KEPT_LINES)
+        print(self._job, file=self._keeper.stdin, flush=True)
         self._ending = ""
         self._readers = [threading.Thread(target=job, daemon=True) for job in (self._read_output, self._read_ending)]
         for reader in self._readers:
@@ -90,7 +94,34 @@ class RunningCommand:
             reader.join(1)
         return code == 0
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._for_each_process(psutil.Process.suspend)
+        try:
+            yield
+        finally:
+            self._for_each_process(psutil.Process.resume)
+
+    @contextmanager
+    def ended(self, gently: bool) -> Iterator[None]:
+        """It is started again afterwards, on the same port."""
+        if not gently:
+            self._for_each_process(psutil.Process.kill)
+        self.stop()
+        try:
+            yield
+        finally:
+            self._launch()
+
+    def _for_each_process(self, act: Callable[[psutil.Process], None]) -> None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for process in psutil.Process(self._keeper.pid).children(recursive=True):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    act(process)
+
     def _filled(self, text: str) -> str:
+        for name, port in self._proxy_ports.items():
+            text = text.replace(f"{{proxy.{name}}}", f"127.0.0.1:{port}").replace(f"{{proxy.{name}.port}}", str(port))
         return text.replace("{port}", str(self.port))
 
     def _read_output(self) -> None:

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from ..model.errors import MissingPrerequisite
 
@@ -20,9 +20,16 @@ def lock_path() -> Path:
     return Path(os.environ.get(LOCK_VARIABLE) or Path(folder, "crowdsim-run.lock"))
 
 
+def machine_lock(only: str = "") -> BaseFileLock:
+    """`only` names one target, for runs that a parallel recipe lets overlap."""
+    return FileLock(f"{lock_path()}{only and f'.{only}'}", mode=0o666, thread_local=False)
+
+
 @contextlib.asynccontextmanager
-async def machine_to_ourselves(while_waiting: Callable[[], None], give_up: Callable[[], bool]) -> AsyncIterator[None]:
-    lock = FileLock(lock_path(), mode=0o666, thread_local=False)
+async def machine_to_ourselves(
+    while_waiting: Callable[[], None], give_up: Callable[[], bool], only: str = ""
+) -> AsyncIterator[None]:
+    lock = machine_lock(only)
     while not lock.is_locked and not give_up():
         try:
             lock.acquire(blocking=False)

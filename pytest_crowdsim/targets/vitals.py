@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -14,14 +14,14 @@ MOST_SAMPLES = 2000
 
 
 @contextmanager
-def vitals(parent_pid: int, expected_s: float) -> Iterator[tuple[Series, Series]]:
+def vitals(parent_pid: Callable[[], int | None], expected_s: float) -> Iterator[tuple[Series, Series]]:
     cpu, memory = Series("The command's CPU", "% of a core"), Series("The command's memory", "MB")
     done = threading.Event()
 
     def record() -> None:
-        then, (before, _) = time.monotonic(), _read(parent_pid)
+        then, (before, _) = time.monotonic(), _read(parent_pid())
         while not done.wait(max(EVERY_S, expected_s / MOST_SAMPLES)):
-            now, (used, resident) = time.monotonic(), _read(parent_pid)
+            now, (used, resident) = time.monotonic(), _read(parent_pid())
             if used:
                 spent_s = sum(seconds - before.get(pid, 0.0) for pid, seconds in used.items())
                 cpu.samples.append((time.time() - (now - then) / 2, round(100 * max(0.0, spent_s) / (now - then), 1)))
@@ -37,7 +37,7 @@ def vitals(parent_pid: int, expected_s: float) -> Iterator[tuple[Series, Series]
         thread.join()
 
 
-def _read(parent_pid: int) -> tuple[dict[int, float], int]:
+def _read(parent_pid: int | None) -> tuple[dict[int, float], int]:
     """Each descendant's CPU seconds, and their resident bytes together."""
     used, resident = {}, 0
     with suppress(psutil.Error):

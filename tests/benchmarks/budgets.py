@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from http.client import HTTPConnection
 from pathlib import Path
@@ -12,6 +13,7 @@ from statistics import median
 
 import psutil
 
+from pytest_crowdsim.api.proxies import proxy_starter
 from pytest_crowdsim.archive.store import Archive, as_json
 from pytest_crowdsim.checks.publish import publish
 from pytest_crowdsim.judge.ledger import Ledger
@@ -38,6 +40,30 @@ def latency(bench):
     runs = [json.loads(bench.measure(bench.load_command(SMALL, 1000, 10)).output) for _ in range(3)]
     p50, cpu_s = median(run["dur"]["p50"] for run in runs), median(run["generator_cpu_s"] for run in runs)
     return f"at 1,000 req/s p50 is {p50} ms, for {cpu_s / 10:.0%} of a core"
+
+
+def calls(bench):
+    """The highest rate that passes, from the top."""
+    (bench.folder / "empty.py").write_text("async def call(): pass")
+    path = save(bench.folder, {"target": {"call": "empty:call"}, "slo": {"max_p95_ms": 50}})
+    for rate in range(100_000, 0, -10_000):
+        run = json.loads(bench.measure([*CROWDSIM, "load", path, f"--rate={rate}", "--duration=3", "--json"]).output)
+        if run["verdict"] == "pass":
+            return f"{rate:,} a second, with p95 {run['dur']['p95']} ms"
+    return "no rate passed"
+
+
+def proxy(bench):
+    port, differences = bench.ports["http"], []
+    with proxy_starter() as start:
+        through = replace(bench, ports={"http": start(f"127.0.0.1:{port}", allow_hosts=["127.0.0.1"]).port})
+        for _ in range(3):
+            direct, relayed = (
+                json.loads(bench.measure(each.load_command(SMALL, 2000, 4)).output)["dur"] for each in (bench, through)
+            )
+            differences.append([relayed[key] - direct[key] for key in ("p50", "p95")])
+    p50, p95 = map(median, zip(*differences, strict=True))
+    return f"at 2,000 req/s it adds {p50:.2f} ms to p50, and {p95:.2f} ms to p95"
 
 
 def memory(bench):
@@ -126,7 +152,9 @@ def pools(bench):
 
 
 if __name__ == "__main__":
-    every = {each.__name__: each for each in (latency, in_flight, long_run, history, access_log, pools, memory)}
+    every = {
+        each.__name__: each for each in (latency, calls, proxy, in_flight, long_run, history, access_log, pools, memory)
+    }
     with rig() as running:
         for name in sys.argv[1:] or every:
             print(f"{name}: {every[name](running)}", flush=True)
