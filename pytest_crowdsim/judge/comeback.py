@@ -4,12 +4,15 @@ That is the time up to which bad arrivals have most outrun the share that is all
 move it, as it would move "the last bad one".
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 
-from ..model.faults import FAULTS
+from ..model.faults import FAULTS, RECOVERED
 from ..model.plan import Plan
 from ..model.slices import INJECTED, PARTS, Pulse
 from .chance import SLOW_SHARE
+
+Stretch = tuple[float, float]
+STRAYS = 2  # bad arrivals that a small class may have by chance
 
 
 class Comeback:
@@ -21,8 +24,9 @@ class Comeback:
             asked.get(("max_p95_ms", each.name)) or overall_ms or plan.slo.p95_limit(each) for each in plan.classes
         ]
         self._allowed = min(0.5, SLOW_SHARE + asked.get(("max_failed_rate", None), plan.slo.max_failed_rate))
-        self._sent: Counter[tuple[float, float]] = Counter()  # by the stretch in which they were due
-        self._bad: Counter[tuple[float, float]] = Counter()
+        # For each class and, under None, for all: by the stretch in which they were due.
+        self._sent: defaultdict[int | None, Counter[Stretch]] = defaultdict(Counter)
+        self._bad: defaultdict[int | None, Counter[Stretch]] = defaultdict(Counter)
 
     def add(self, pulse: Pulse) -> None:
         for place, tally in pulse.slices:
@@ -32,18 +36,25 @@ class Comeback:
                     step.start_s + step.duration_s * part / PARTS for part in (place.part, place.part + 1)
                 )
                 when = max(start_s, place.second), min(end_s, place.second + 1)
-                self._sent[when] += tally.sent
-                self._bad[when] += min(
-                    tally.sent, tally.failed + tally.net_latency.count_above(self._limits_ms[place.class_index])
-                )
+                slow = tally.net_latency.count_above(self._limits_ms[place.class_index])
+                for whose in (None, place.class_index):
+                    self._sent[whose][when] += tally.sent
+                    self._bad[whose][when] += min(tally.sent, tally.failed + slow)
 
     def seconds_after(self, lifted_s: float) -> float:
-        excess = most = 0.0
-        back_s = lifted_s
-        for (start_s, end_s), sent in sorted(self._sent.items()):
-            if end_s > lifted_s and sent:
-                bad = self._bad[start_s, end_s]
-                excess += bad - self._allowed * sent
+        """The slowest class counts, or the rest of the mix would hide a small one that is still down."""
+        return max((self._back_s(whose, lifted_s) for whose in self._sent), default=lifted_s) - lifted_s
+
+    def _back_s(self, whose: int | None, lifted_s: float) -> float:
+        sent, bad = self._sent[whose], self._bad[whose]
+        allowed, excess, most, back_s = self._allowed, 0.0, 0.0, lifted_s
+        if whose is not None:  # the last phase has held, so what a class does there is its usual self
+            window = [when for when in sent if when[0] >= self._steps[RECOVERED].start_s]
+            allowed += sum(bad[when] for when in window) / max(1, sum(sent[when] for when in window))
+            most = STRAYS
+        for (start_s, end_s), count in sorted(sent.items()):
+            if end_s > lifted_s and count:
+                excess += bad[start_s, end_s] - allowed * count
                 if excess > most:
-                    most, back_s = excess, start_s + (end_s - start_s) * bad / sent
-        return max(0.0, back_s - lifted_s)
+                    most, back_s = excess, start_s + (end_s - start_s) * bad[start_s, end_s] / count
+        return max(lifted_s, back_s)

@@ -74,7 +74,7 @@ def headlines(result: Result) -> list[tuple[str, str, str]]:
         for each in (deciding or usual)[:1]
     ]
     if chaos := result.chaos:
-        took = "did not" if chaos.recovery_ms is None else words.duration(round(chaos.recovery_ms / 1000, 2))
+        took = "not back" if chaos.recovery_ms is None else words.duration(round(chaos.recovery_ms / 1000, 2))
         lead = [("Time to recover", took, f"limit {words.duration(chaos.within_ms / 1000)}")]
         return [
             *lead,

@@ -61,7 +61,8 @@ def test_the_time_to_recover_is_measured(sick_s, within, verdict):
         yield
         well_from[0] = time.monotonic() + sick_s
 
-    run = chaos(call, outage, expect=ANY_FAILURES, recovery={"within": within, "window": 0.5})
+    mix = {"small": (call, 8), "rest": (lambda: None, 92)}
+    run = chaos(mix, outage, expect=ANY_FAILURES, recovery={"within": within, "window": 0.5})
     assert run.verdict == verdict
     assert run.chaos.recovery_ms == (pytest.approx(sick_s * 1000, abs=300) if verdict == "pass" else None)
 
