@@ -10,15 +10,16 @@ from ..profile.profile import Profile
 
 def is_object(subject: Any) -> bool:
     if isinstance(subject, Mapping):
-        return bool(subject) and all(
-            callable(each[0] if isinstance(each, tuple) and each else each) for each in subject.values()
-        )
+        return any(callable(each[0] if isinstance(each, tuple | list) and each else each) for each in subject.values())
     return callable(subject) and not isinstance(getattr(subject, "url", None), str)
 
 
 def profile_of(subjects: Mapping[str | None, Any], request: dict[str, Any]) -> Profile:
     """One subject under None, or the two sides of a comparison by name."""
     last = list(subjects.values())[-1]
+    for name, each in last.items() if isinstance(last, Mapping) else ():
+        if not (callable(each) or (isinstance(each, tuple) and len(each) == 2 and callable(each[0]))):
+            raise UsageError(f"The class {name} must be a function, or a tuple of a function and its weight.")
     targets = {name: _target(subject) for name, subject in subjects.items()}
     if any("app" in target for target in targets.values()):
         profile = Profile.from_url("http://127.0.0.1/" + str(request.pop("path", "")).lstrip("/"), **request)

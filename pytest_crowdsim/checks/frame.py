@@ -101,7 +101,9 @@ async def conduct(kind: Kind, plan: Plan, setting: Setting, probed: bool, follow
             for warning in advised:
                 setting.display.warn(warning)
             stack.callback(setting.display.clear)
-        for only in sorted({_identity(side) for side in plan.sides}) if setting.in_parallel else [""]:
+        for only in (
+            sorted({each for side in plan.sides for each in _identities(side)}) if setting.in_parallel else [""]
+        ):
             await stack.enter_async_context(
                 machine_to_ourselves(lambda: setting.show(QUEUED), setting.stop.asked, only)
             )
@@ -121,12 +123,13 @@ async def conduct(kind: Kind, plan: Plan, setting: Setting, probed: bool, follow
     return Finished(result, folder)
 
 
-def _identity(plan: Plan) -> str:
-    """The same for two checks of one target, in any process."""
+def _identities(plan: Plan) -> list[str]:
+    """Two checks that load one thing have one of these in common, in any process."""
     target = plan.target
     own = target.command or (target.app and target.app.name) or (target.calls and target.origin)
     host, port = target.address
-    return fingerprint(repr(own or target.unix_socket or ("localhost" if is_loopback(host) else host, port)))
+    main = own or target.unix_socket or (("localhost", port) if is_loopback(host) else host)
+    return [fingerprint(repr(each)) for each in (main, *target.hosts)]
 
 
 def store(result: Result, plan: Plan, archive: Archive) -> None:
@@ -162,7 +165,8 @@ async def _attempt(kind: Kind, permit: Permit, folder: Path, setting: Setting, p
         result.warnings += each.notes
         if each.functions and isinstance(result, LoadResult):
             calls, scrub = each.calls, plan.secrets.scrub
-            take_findings(result, calls.blocked, scrub(calls.raised or ""), scrub(calls.unfinished or ""))
+            commonest = max(calls.raised, key=lambda name: result.errors.get(name, 0), default="")
+            take_findings(result, calls.blocked, scrub(calls.raised.get(commonest, "")), scrub(calls.unfinished or ""))
         if each.command and (each.death or (result.verdict == "unreachable" and not result.target_output)):
             result.target_output = each.command.output() or "(it printed nothing)"
     return result

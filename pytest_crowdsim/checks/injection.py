@@ -17,6 +17,7 @@ from ..targets.proxy import Proxy
 from .site import Site
 
 LONGEST_LIFT_S = 90
+SLOW_START = "starting it took over half of its time, so give it a longer `for`"
 
 
 class ProvedNothing(Exception):
@@ -65,6 +66,9 @@ class Injection:
         except BaseException as error:
             self._problem = f"{'lifting' if self._times else 'starting'} it raised {type(error).__name__}: {error}"
         self._times += [now_s()] * len(self._times)
+        planned_s = self._fault.end_s - self._fault.start_s
+        if planned_s and self._times and self._times[0] > self._fault.start_s + planned_s / 2:
+            self._problem = self._problem or SLOW_START
 
     def _context(self) -> AbstractContextManager[object]:
         """Nothing is imposed yet, but what is wrong with a fault shows here, before any load."""
@@ -73,7 +77,9 @@ class Injection:
             proxy = site.proxies[fault.proxy] if isinstance(fault.proxy, ProxyRoute) else fault.proxy.value
             return _through(proxy, fault, proxy.carried())
         if fault.commands:
-            return _by_commands(site, Command(*fault.commands[:2], (), fault.commands[2]))
+            return _by_commands(
+                site, Command(*fault.commands[:2], (), fault.commands[2]), fault.end_s - fault.start_s, self._over
+            )
         if fault.context:
             given = found(fault.context, site.permit.plan.secrets)
             context = given if hasattr(given, "__enter__") or not callable(given) else given()
@@ -96,10 +102,14 @@ def _through(proxy: Proxy, fault: Fault, before_the_run: int) -> Iterator[None]:
 
 
 @contextmanager
-def _by_commands(site: Site, command: Command) -> Iterator[None]:
+def _by_commands(site: Site, command: Command, longest_s: float, over: threading.Event) -> Iterator[None]:
     """Its keeper runs `stop` even if this process is killed."""
     running = RunningCommand(site.permit, command)
     try:
+        deadline = time.monotonic() + longest_s
+        while not running.has_ended:
+            if over.wait(0.01) or time.monotonic() > deadline:
+                raise ProvedNothing("its start command had not ended when the fault was to be lifted")
         yield
     finally:
         death, lifted = running.death, running.stop()

@@ -39,9 +39,16 @@ def judge_chaos(plan: Plan, evidence: Evidence, imposed: Sequence[FaultEvent], c
         injected=total.events["disturbed"],
         injected_failures=sum(total.failures[name] for name in INJECTED_ERRORS),
     )
-    if len(steps) > RECOVERED and figures.phases[RECOVERED].outcome == "held":
-        lifted_ms = max((each.end_ms or 0.0 for each in events), default=0.0)
-        figures.recovery_ms = round(1000 * comeback.seconds_after(lifted_ms / 1000), 1)
+    lifted_s = max((each.end_ms or 0.0 for each in events), default=0.0) / 1000
+    if len(steps) > RECOVERED and figures.phases[RECOVERED].outcome == "held" and not evidence.death:
+        took_s, last = comeback.seconds_after(lifted_s), figures.phases[RECOVERED]
+        if lifted_s > plan.steps[RECOVERED].start_s:
+            why = "a fault was still being lifted, so raise recovery.within"
+            figures.phases[RECOVERED] = replace(last, outcome="missed", why=why)
+        elif lifted_s + took_s > plan.steps[RECOVERED].start_s:
+            figures.phases[RECOVERED] = replace(last, outcome="missed", why="a class was still failing or slow")
+        else:
+            figures.recovery_ms = round(1000 * took_s, 1)
     expect = [each for _, results in judged for each in results]
     knee = refused("a chaos check runs at one rate", None)
     result = summarise(

@@ -6,7 +6,7 @@ move it, as it would move "the last bad one".
 
 from collections import Counter, defaultdict
 
-from ..model.faults import FAULTS, RECOVERED
+from ..model.faults import HEALTHY
 from ..model.plan import Plan
 from ..model.slices import INJECTED, PARTS, Pulse
 from .chance import SLOW_SHARE
@@ -23,14 +23,18 @@ class Comeback:
         self._limits_ms = [
             asked.get(("max_p95_ms", each.name)) or overall_ms or plan.slo.p95_limit(each) for each in plan.classes
         ]
-        self._allowed = min(0.5, SLOW_SHARE + asked.get(("max_failed_rate", None), plan.slo.max_failed_rate))
+        overall = min(0.5, asked.get(("max_failed_rate", None), plan.slo.max_failed_rate))
+        self._may_fail: dict[int | None, float] = {None: overall}
+        for index, each in enumerate(plan.classes):
+            usual = overall if each.max_failed_rate is None else each.max_failed_rate
+            self._may_fail[index] = asked.get(("max_failed_rate", each.name), usual)
         # For each class and, under None, for all: by the stretch in which they were due.
         self._sent: defaultdict[int | None, Counter[Stretch]] = defaultdict(Counter)
         self._bad: defaultdict[int | None, Counter[Stretch]] = defaultdict(Counter)
 
     def add(self, pulse: Pulse) -> None:
         for place, tally in pulse.slices:
-            if place.segment >= FAULTS and place.class_index >= 0 and place.part not in (PARTS, INJECTED):
+            if place.segment >= HEALTHY and place.class_index >= 0 and place.part not in (PARTS, INJECTED):
                 step = self._steps[place.segment]
                 start_s, end_s = (
                     step.start_s + step.duration_s * part / PARTS for part in (place.part, place.part + 1)
@@ -47,10 +51,10 @@ class Comeback:
 
     def _back_s(self, whose: int | None, lifted_s: float) -> float:
         sent, bad = self._sent[whose], self._bad[whose]
-        allowed, excess, most, back_s = self._allowed, 0.0, 0.0, lifted_s
-        if whose is not None:  # the last phase has held, so what a class does there is its usual self
-            window = [when for when in sent if when[0] >= self._steps[RECOVERED].start_s]
-            allowed += sum(bad[when] for when in window) / max(1, sum(sent[when] for when in window))
+        allowed, excess, most, back_s = SLOW_SHARE + self._may_fail[whose], 0.0, 0.0, lifted_s
+        if whose is not None:  # what a class did while healthy is its usual self
+            healthy = [when for when in sent if when[0] < self._steps[HEALTHY].end_s - 1e-6]
+            allowed += sum(bad[when] for when in healthy) / max(1, sum(sent[when] for when in healthy))
             most = STRAYS
         for (start_s, end_s), count in sorted(sent.items()):
             if end_s > lifted_s and count:

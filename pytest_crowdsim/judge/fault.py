@@ -17,6 +17,10 @@ _SHORTAGES = {
     "accounts": ("it was waiting for a sign-in to end", "add accounts, or a warmup in which they can sign in"),
     "memory": ("it ran out of memory for sockets", "lower concurrency, or give the machine more memory"),
 }
+FIXES_FOR_CALLS = {
+    _SHORTAGES["cpu"][1]: "lower the rate, since the calls share one interpreter with the generator",
+    _SHORTAGES["slots"][1]: "raise concurrency, which is the most calls at once",
+}
 
 NOTHING_SENT = Diagnosis("unknown", "no arrival fell due in the step", "raise the rate or the duration")
 ORPHANED = Diagnosis(

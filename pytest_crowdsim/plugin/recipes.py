@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -67,7 +67,7 @@ def _parsed(title: str, text: str) -> Recipe:
             given[word] = True
         elif key == "limit":
             given["limit_s"] = seconds(value)
-        elif key in ("tags", "kind", "name") and value:
+        elif key in ("tags", "kind", "name") and value.strip(","):
             given[key] = (*given.get(key, ()), *filter(None, value.split(",")))
         else:
             raise ValueError(f"cannot use {word}")
@@ -84,6 +84,10 @@ def ask_for_workers(config: pytest.Config) -> None:
         config.option.numprocesses = config.option.numprocesses or MOST_WORKERS
 
 
+def _only_looking(config: pytest.Config) -> bool:
+    return bool(config.option.collectonly or config.option.setuponly)
+
+
 class Cooking:
     """Runs one recipe. Under xdist each worker has one too, and the controller's reports."""
 
@@ -93,6 +97,7 @@ class Cooking:
         self._rows: dict[str, list[str]] = {}
         self._seconds: dict[str, float] = {}
         self._verdict: str | None = None
+        self._left_out = 0
         if self.recipe.parallel and not self._in_a_worker:
             from ..targets.lock import machine_lock
 
@@ -119,6 +124,16 @@ class Cooking:
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         config.hook.pytest_deselected(items=[item for item in items if not self.recipe.selects(item)])
         items[:] = filter(self.recipe.selects, items)
+        for key in ("tags", "kind", "name") if items and not self._left_out else ():
+            for value in getattr(self.recipe, key):
+                only: dict[str, Any] = {key: (value,)}
+                if not any(map(replace(self.recipe, **only).selects, items)):
+                    raise pytest.UsageError(
+                        f"In recipe {self.recipe.title}, {key}={value} selects nothing; correct or remove it"
+                    )
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._left_out += sum(map(self.recipe.selects, items))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self) -> None:
@@ -135,15 +150,18 @@ class Cooking:
             self._rows[report.nodeid] = [outcome, runs[-1]["verdict"], runs[-1]["reason"]]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._in_a_worker or session.config.option.collectonly:
+        if self._in_a_worker or _only_looking(session.config):
             return
-        unpassed = sum(row[0] != "passed" for row in self._rows.values())
+        passed = sum(outcome == "passed" and verdict != "no run" for outcome, verdict, _ in self._rows.values())
+        selected = max(session.testscollected, len(self._rows))
         if not self._rows:
             self._verdict = "it selected no capacity check"
         elif self.left_s <= 0:
             self._verdict = "it ran out of time"
-        elif unpassed:
-            self._verdict = f"{unpassed} of its {len(self._rows)} did not pass"
+        elif passed < selected:
+            self._verdict = f"{selected - passed} of its {selected} did not pass with a run"
+        elif self._left_out:
+            self._verdict = f"other options left out {self._left_out} of its checks"
         if self._verdict and session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
@@ -152,7 +170,7 @@ class Cooking:
         from ..report.tables import Table
         from ..report.text import printable, table_text
 
-        if config.option.collectonly:
+        if _only_looking(config):
             return
         terminalreporter.section(f"recipe {self.recipe.title}")
         rows = [

@@ -59,7 +59,7 @@ def fault_problems(selection: Selection) -> Iterator[Problem]:
     if options.expect and options.expect.min_knee_rps:
         yield Problem(selection.place("expect", "min_knee_rps"), "needs a ramp or a search; remove it")
     for index, each in enumerate(options.faults or ()):
-        if said := _wrong_keys(each) or _cannot_apply(selection, each):
+        if said := _wrong_keys(each) or _cannot_apply(selection, each) or _clash(each, (options.faults or [])[:index]):
             yield Problem((*selection.place("faults"), index), said)
 
 
@@ -105,6 +105,16 @@ def _cannot_apply(selection: Selection, block: FaultBlock) -> str | None:
         return f"{block.type} needs a command target with no stop; for anything else, give start and stop commands"
     if layer == "client" and (selection.is_journey or any(each.kind == "login" for each in selection.classes)):
         return "cannot disturb a journey or a login class; put a proxy in front of the target"
+    return None
+
+
+def _clash(block: FaultBlock, earlier: list[FaultBlock]) -> str | None:
+    def end(fault: FaultBlock) -> float:
+        return fault.at + (0 if fault.type == "restart" else fault.for_ or float("inf"))
+
+    for each in earlier:
+        if _layer(each) == _layer(block) == "process" and max(each.at, block.at) <= min(end(each), end(block)):
+            return f"meets the {each.type} of the same command; leave time between them, with at and for"
     return None
 
 

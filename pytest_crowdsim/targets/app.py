@@ -2,8 +2,9 @@
 
 import inspect
 import socket
+import struct
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from socketserver import ThreadingMixIn
 from typing import Any
@@ -17,6 +18,7 @@ from .objects import found
 
 BACKLOG = 2048
 LAST_WORDS_S = 5
+RESET = struct.pack("ii", 1, 0)
 
 
 class _WsgiServer(ThreadingMixIn, WSGIServer):
@@ -28,6 +30,12 @@ class _WsgiServer(ThreadingMixIn, WSGIServer):
         self.server_name, self.server_port = self.server_address = self.socket.getsockname()
         self.setup_environ()
 
+    def shutdown_request(self, request: Any) -> None:
+        if request.getsockopt(socket.SOL_SOCKET, socket.SO_LINGER, len(RESET)) == RESET:
+            request.close()
+        else:
+            super().shutdown_request(request)
+
     def handle_error(self, *_ignored: Any) -> None:
         """A connection that we cut is no news."""
 
@@ -35,8 +43,22 @@ class _WsgiServer(ThreadingMixIn, WSGIServer):
 class _QuietHandler(WSGIRequestHandler):
     disable_nagle_algorithm = True
 
+    def get_environ(self) -> dict[str, Any]:
+        return super().get_environ() | {"crowdsim.socket": self.connection}
+
     def log_message(self, *_ignored: Any) -> None:
         pass
+
+
+def _whole_or_reset(body: Iterable[bytes], connection: socket.socket) -> Iterator[bytes]:
+    """wsgiref ends a body by closing, which would make one that broke off look whole."""
+    try:
+        for piece in body:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, RESET)
+            yield piece
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, bytes(len(RESET)))
+    finally:
+        getattr(body, "close", lambda: None)()
 
 
 class RunningApp:
@@ -47,7 +69,11 @@ class RunningApp:
     def __init__(self, held: Held, secrets: Secrets) -> None:
         app = found(held, secrets)
         self._stop: Callable[[], object]
-        if inspect.iscoroutinefunction(app) or inspect.iscoroutinefunction(type(app).__call__):
+        if (
+            inspect.iscoroutinefunction(app)
+            or inspect.iscoroutinefunction(type(app).__call__)
+            or (callable(app) and not takes(app, 2) and takes(app, 3))
+        ):
             serve = self._asgi(app)
         elif callable(app) and takes(app, 2):
             serve = self._wsgi(app)
@@ -69,8 +95,13 @@ class RunningApp:
         return True
 
     def _wsgi(self, app: Any) -> Callable[[], None]:
+        def guarded(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+            connection = environ.pop("crowdsim.socket")
+            body = app(environ, start_response)
+            return body if isinstance(body, list) else _whole_or_reset(body, connection)
+
         server = _WsgiServer(("127.0.0.1", 0), _QuietHandler)
-        server.set_app(app)
+        server.set_app(guarded)
         self.port, self._stop = server.server_port, server.shutdown
 
         def serve() -> None:

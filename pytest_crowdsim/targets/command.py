@@ -94,6 +94,10 @@ class RunningCommand:
             reader.join(1)
         return code == 0
 
+    @property
+    def has_ended(self) -> bool:
+        return bool(self._ending)
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         self._for_each_process(psutil.Process.suspend)

@@ -37,7 +37,11 @@ class Proxy:
     def carried(self) -> int:
         """Pieces of data so far. Asking also puts the current faults in force."""
         with self._lock:
-            return int(self._ask(dict(self._faults)) or 0)
+            together = {
+                kind: (min if kind == "bandwidth" else sum)([amount for each, amount in self._faults if each == kind])
+                for kind, _ in self._faults
+            }
+            return int(self._ask(together) or 0)
 
     @contextmanager
     def impose(self, kind: str, amount: float = 0.0) -> Iterator[None]:

@@ -135,3 +135,38 @@ def test_a_proxys_upstream_goes_through_the_allowlist(tmp_path):
 def test_a_fault_that_cannot_work_is_refused(fault, said):
     with pytest.raises(crowdsim.UsageError, match=said):
         plan_of(profile(), kind="chaos", faults=[fault], **BRIEF)
+
+
+@pytest.mark.parametrize(("start_s", "lift_s", "said"), [(0.6, 0, "proved nothing"), (0, 1.2, "still being lifted")])
+def test_a_fault_that_misses_its_phase_does_not_pass(start_s, lift_s, said):
+    @contextmanager
+    def slow():
+        time.sleep(start_s)
+        yield
+        time.sleep(lift_s)
+
+    assert said in chaos(lambda: None, slow).reason
+
+
+def test_a_start_command_must_end(tmp_path):
+    assert "had not ended" in chaos(lambda: None, {"start": "sleep 9", "stop": "true"}).reason
+
+
+def test_a_small_class_that_never_comes_back_fails():
+    broken = []
+
+    @contextmanager
+    def outage():
+        broken.append(True)
+        yield
+
+    mix = {"small": (lambda: 1 / (not broken), 4), "rest": (lambda: None, 96)}
+    run = chaos(
+        mix, outage, expect=ANY_FAILURES, recovery={"within": 0.5, "window": 1, "expect": {"max_failed_rate": 0.05}}
+    )
+    assert (run.verdict, run.chaos.recovery_ms) == ("fail", None)
+
+
+def test_faults_of_a_command_cannot_overlap():
+    with pytest.raises(crowdsim.UsageError, match="meets the kill"):
+        plan_of(profile(COMMAND), kind="chaos", faults=[{"type": "kill"}, {"type": "restart", "at": 0.2}], **BRIEF)

@@ -34,7 +34,7 @@ def test_it_carries_a_large_answer_whole(client):
 
 @pytest.mark.parametrize(("kind", "amount"), [("latency", 200), ("bandwidth", 1000), ("jitter", 400)])
 def test_it_slows_an_answer_without_spoiling_it(proxy, client, kind, amount):
-    with proxy.impose(kind, amount):
+    with proxy.impose(kind, amount), proxy.impose("latency", 1):
         started = time.monotonic()
         assert get(client, "/page") == BIG[:25_000]
     assert time.monotonic() - started >= 0.19

@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 
 import pytest_crowdsim as crowdsim
-from tests.support.profiles import outside_pytest, plan_of, profile
+from tests.support.profiles import outside_pytest, plan_of, profile, save
 
 QUICK = {"rate": 100, "duration": 0.4}
 
@@ -173,3 +173,33 @@ def test_ramp_up_climbs_in_a_line_and_only_the_steady_part_is_judged():
     assert (halves[0], halves[1]) == (pytest.approx(50, abs=15), pytest.approx(150, abs=15))
     with pytest.raises(crowdsim.UsageError, match="give rate"):
         plan_of(profile(), ramp_up=5)
+
+
+def breaks_off(_environ, start_response):
+    start_response("200 OK", [])
+    yield b"half"
+    raise KeyError
+
+
+async def forgets_to_await():
+    async def work():
+        raise KeyError
+
+    return work()
+
+
+@pytest.mark.parametrize("subject", [breaks_off, forgets_to_await])
+def test_work_that_was_left_undone_fails(subject):
+    assert crowdsim.load(subject, enforce=False, **QUICK).failed_rate == 1
+
+
+def test_one_call_that_never_returns_fails_the_check():
+    waits = iter([60])
+    run = crowdsim.load(lambda: asyncio.sleep(next(waits, 0)), timeout=0.3, enforce=False, **QUICK)
+    assert (run.verdict, "1 call had not returned" in run.reason) == ("fail", True)
+
+
+def test_a_module_is_never_taken_for_another_of_its_name(tmp_path):
+    (tmp_path / "json.py").write_text("def work(): pass")
+    with pytest.raises(crowdsim.UsageError, match="already imported"):
+        crowdsim.load(save(tmp_path, {"target": {"call": "json:work"}}), **QUICK)

@@ -31,7 +31,7 @@ def test_a_recipe_without_evidence_is_not_green(cook, line, said):
     assert (done.ret, said in done.stdout.str()) == (pytest.ExitCode.TESTS_FAILED, True)
 
 
-@pytest.mark.parametrize("line", ["tag=smoke", "kind=lode", "limit=soon"])
+@pytest.mark.parametrize("line", ["tag=smoke", "kind=lode", "limit=soon", "tags=,", "tags=smoke,typo"])
 def test_a_recipe_that_cannot_be_read_sends_nothing(cook, server, line):
     assert (cook(line).ret, server.connections) == (pytest.ExitCode.USAGE_ERROR, 0)
 
@@ -47,3 +47,9 @@ def test_a_parallel_recipe_overlaps_only_different_targets(cook, pytester, serve
     assert ours[-1] - ours[0] > 3.8
     assert max(ours[0], theirs[0]) < min(ours[-1], theirs[-1])
     assert sum("parallel recipe" in path.read_text() for path in out.glob("*/summary.json")) == 3
+
+
+def test_a_recipe_is_not_green_for_a_test_without_a_run_or_when_narrowed(cook, pytester):
+    pytester.makepyfile(test_idle="def test_idle(crowdsim): pass")
+    assert cook("name=test_idle").ret == pytest.ExitCode.TESTS_FAILED
+    assert "left out 1" in cook("name=first,second", "-k", "first").stdout.str()

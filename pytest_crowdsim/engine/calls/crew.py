@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from ...model.loop import new_event_loop
@@ -15,6 +15,7 @@ from ..generator import Generator
 from ..messages import Order, Setup
 from ..schedule import Share
 from .lanes import Caller, Function, is_async
+from .threads import LeavableExecutor
 from .watchdog import Watchdog
 
 DEFAULT_THREADS = 256
@@ -26,7 +27,7 @@ class CallReport:
     """What only this process can know of the calls."""
 
     blocked: str | None = None
-    raised: str | None = None
+    raised: dict[str, str] = field(default_factory=dict)
     unfinished: str | None = None
 
 
@@ -34,6 +35,7 @@ class CallReport:
 def _our_loop() -> asyncio.AbstractEventLoop:
     """One for every run, since a client that a call opens belongs to the loop on which it was opened."""
     loop = new_event_loop()
+    loop.set_default_executor(LeavableExecutor(DEFAULT_THREADS))
     threading.Thread(target=loop.run_forever, name="crowdsim-calls", daemon=True).start()
     return loop
 
@@ -81,4 +83,4 @@ async def calling(
         if not ended and there is not callers_loop:
             _our_loop.cache_clear()  # it is left to the call that holds it
         report.blocked, report.unfinished = watchdog.finding, caller.unfinished
-        report.raised = None if watchdog.gave_up else caller.raised
+        report.raised = {} if watchdog.gave_up else caller.raised

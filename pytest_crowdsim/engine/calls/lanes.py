@@ -6,8 +6,9 @@ import sys
 import threading
 import traceback
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
-from types import FrameType
+from types import AsyncGeneratorType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
 from ..heads import Head
@@ -15,6 +16,7 @@ from ..lane import Arrival, Lane, Owner
 from .threads import Threads
 
 RETURNED = Head(0, 0, 0, True, [])  # a call has no status
+_UNDONE = (CoroutineType, asyncio.Future, Future, GeneratorType, AsyncGeneratorType)
 
 Function = Callable[[], Any]
 
@@ -32,7 +34,7 @@ class Caller:
         self.functions = [(each, is_async(each)) for each in functions]
         self.threads = Threads(threads)
         self.loop = asyncio.get_running_loop()
-        self.raised: str | None = None  # one sample traceback
+        self.raised: dict[str, str] = {}  # one sample traceback of each type
         self.unfinished: str | None = None  # where one call was when we gave up on it
         self.halted = False
 
@@ -75,15 +77,18 @@ class CallLane(Lane):
     async def awaiting(self, function: Callable[[], Awaitable[Any]]) -> None:
         if self._caller.halted:
             return
-        error = None
+        value = error = None
         try:
-            await function()
+            value = await function()
         except GeneratorExit:
             raise
         except BaseException as raised:  # pytest.fail and sys.exit too, which must end only this call
             error = raised
         self._task = None
-        self._ended(error)
+        if isinstance(value, _UNDONE):
+            self._returned(value, None)
+        else:
+            self._ended(error)
 
     def _in_a_thread(self, function: Function) -> None:
         if self.closed:
@@ -98,6 +103,7 @@ class CallLane(Lane):
             self._caller.loop.call_soon_threadsafe(self._returned, value, error)
 
     def _returned(self, value: Any, error: BaseException | None) -> None:
+        value = asyncio.wrap_future(value) if isinstance(value, Future) else value
         if inspect.isawaitable(value) and not self.closed:  # as from a lambda; its work is still to be done
             self._task = self._caller.loop.create_task(self.awaiting(lambda: value))
         elif inspect.isgenerator(value) or inspect.isasyncgen(value):
@@ -111,10 +117,10 @@ class CallLane(Lane):
         if error is None:
             self._owner.answered(self, RETURNED, 0.0)
             return
-        if self._caller.raised is None:
+        if (name := type(error).__name__) not in self._caller.raised:
             theirs = error.__traceback__ and error.__traceback__.tb_next
-            self._caller.raised = "".join(traceback.format_exception(type(error), error, theirs, limit=-12))
-        self._owner.broke(self, type(error).__name__)
+            self._caller.raised[name] = "".join(traceback.format_exception(type(error), error, theirs, limit=-12))
+        self._owner.broke(self, name)
 
     def _frames(self) -> list[FrameType]:
         if self._thread:

@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
+from typing import Any
 
 
 class Threads:
@@ -25,3 +27,24 @@ class Threads:
         while job := self._jobs.get():
             job()
             self._free.release()
+
+
+class LeavableExecutor(ThreadPoolExecutor):
+    """For a call's own `asyncio.to_thread`."""
+
+    def __init__(self, most: int) -> None:
+        super().__init__(most)
+        self._leavable = Threads(most)
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+
+        def job() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(function(*arguments, **keywords))
+                except BaseException as error:
+                    future.set_exception(error)
+
+        self._leavable.run(job)
+        return future
