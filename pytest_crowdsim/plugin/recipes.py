@@ -11,7 +11,6 @@ import pytest
 
 from ..model import words
 
-KINDS = ("load", "knee", "compare", "chaos")
 MOST_WORKERS = 4
 _DEADLINE = "CROWDSIM_RECIPE_DEADLINE"  # how xdist's workers learn it
 _EXAMPLE = "pre-deploy: tags=smoke kind=load name=week* limit=5m"
@@ -58,6 +57,7 @@ def chosen_recipe(config: pytest.Config) -> Recipe:
 
 
 def _parsed(title: str, text: str) -> Recipe:
+    from ..profile.options import BUILT_KINDS
     from ..profile.values import seconds
 
     given: dict[str, Any] = {}
@@ -71,7 +71,7 @@ def _parsed(title: str, text: str) -> Recipe:
             given[key] = (*given.get(key, ()), *filter(None, value.split(",")))
         else:
             raise ValueError(f"cannot use {word}")
-    if wrong := set(given.get("kind", ())) - set(KINDS):
+    if wrong := set(given.get("kind", ())) - set(BUILT_KINDS):
         raise ValueError(f"there is no kind named {min(wrong)}")
     return Recipe(title, **given)
 
