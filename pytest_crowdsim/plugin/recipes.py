@@ -124,6 +124,8 @@ class Cooking:
     def pytest_collection_modifyitems(self, config: pytest.Config, items: list[pytest.Item]) -> None:
         config.hook.pytest_deselected(items=[item for item in items if not self.recipe.selects(item)])
         items[:] = filter(self.recipe.selects, items)
+        if self._in_a_worker and self._left_out:  # the controller, which rules, never hears of it
+            raise pytest.UsageError(f"Other options leave out checks of recipe {self.recipe.title}; remove them")
         for key in ("tags", "kind", "name") if items and not self._left_out else ():
             for value in getattr(self.recipe, key):
                 only: dict[str, Any] = {key: (value,)}

@@ -53,3 +53,8 @@ def test_a_recipe_is_not_green_for_a_test_without_a_run_or_when_narrowed(cook, p
     pytester.makepyfile(test_idle="def test_idle(crowdsim): pass")
     assert cook("name=test_idle").ret == pytest.ExitCode.TESTS_FAILED
     assert "left out 1" in cook("name=first,second", "-k", "first").stdout.str()
+
+
+@pytest.mark.parametrize("arguments", [("name=first,second parallel", "-k", "first"), ("name=first,typo parallel",)])
+def test_a_parallel_recipe_that_lost_a_check_is_not_green(cook, arguments):
+    assert cook(*arguments, "-n2").ret != pytest.ExitCode.OK
